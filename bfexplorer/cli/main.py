@@ -1,0 +1,49 @@
+"""The `bfexplorer` command.
+
+Each command is a module with `add_arguments(parser)` and `run(arguments)`. Only the one asked for is
+imported, so that `--help` loads no numerical library.
+"""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+
+from bfexplorer.errors import InputError
+
+COMMANDS = {
+    "inspect": "show the taxa and genes that files hold",
+    "compare": "may these genes be analysed together? CONCATENATED, HETERO and SEPARATE compared",
+    "pairs": "test every pair of genes, and find the groups that may be combined",
+    "export": "write a MrBayes file that checks a comparison",
+    "simulate": "simulate genes in species trees and compare the models on each replicate",
+    "calibrate": "find the log Bayes factor cutoff at which both error rates are equal",
+    "sweep": "run simulations over a grid of parameters",
+    "dissonance": "information and dissonance of posterior tree samples",
+    "treelength": "posterior tree length under fixed rates, rate multipliers and unlinked edges",
+    "report": "write the whole analysis as one HTML file",
+    "serve": "start the dashboard",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="bfexplorer", description="May these genes be analysed together?")
+    parser.add_argument("--version", action="version", version=version("bfexplorer"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    try:
+        for name, purpose in COMMANDS.items():
+            command = commands.add_parser(name, help=purpose, description=purpose)
+            if words[:1] == [name]:
+                module = import_module(f"bfexplorer.cli.{name}")
+                module.add_arguments(command)
+                command.set_defaults(run=module.run)
+        arguments = parser.parse_args(words)
+        return arguments.run(arguments) or 0
+    except (InputError, OSError) as error:
+        print(f"bfexplorer: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt as interrupt:
+        print("\nbfexplorer: stopped.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
+        return 130

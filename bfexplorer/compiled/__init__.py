@@ -1,0 +1,1 @@
+"""What every compiled kernel stands on: the cached compiler and SIMD lanes."""

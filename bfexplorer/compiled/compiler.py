@@ -1,0 +1,52 @@
+"""Numba compilation with a disk cache that cannot go stale."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("bfexplorer"))
+_SOURCE_ROOT = Path(__file__).parents[2]
+_OWN_IMPORT = re.compile(rb"^from (bfexplorer[\w.]+) import", re.MULTILINE)
+
+
+@cache
+def _fingerprint(module: str) -> str:
+    """A digest of a module's source and of every module of ours that it imports from."""
+    source = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py").read_bytes()
+    imported = "".join(_fingerprint(name.decode()) for name in _OWN_IMPORT.findall(source))
+    return hashlib.sha256(source + imported.encode()).hexdigest()[:16]
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first call, release the GIL, and keep the machine code in the user's cache folder.
+
+    Numba notices changes only in a function's own file, so the folder is named after everything the
+    function could call. Import other kernels as `from bfexplorer.package.module import name`.
+    """
+    usual_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_CACHE_ROOT / _fingerprint(function.__module__))
+    try:
+        compiler = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
+        return cast(Function, compiler(function))
+    finally:
+        numba.config.CACHE_DIR = usual_folder
+
+
+def inlined(function: Function) -> Function:
+    """A small helper that only kernels call: it needs no Python wrapper, and LLVM inlines it."""
+    compiler = numba.njit(
+        error_model="numpy",
+        fastmath={"contract"},
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+    )
+    return cast(Function, compiler(function))

@@ -1,0 +1,268 @@
+"""A Numba type for WIDTH numbers computed at once, so that a kernel reads like scalar code and runs as SIMD.
+
+Left to itself, LLVM vectorises neither `exp` and `log` nor loops over arrays that might overlap. Here
+the vectors are explicit, and LLVM maps them to whatever the processor has (AVX, NEON). Lanes keep the
+precision of the array they were loaded from; a scalar operand is converted to it. These functions exist
+only inside kernels.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+from bfexplorer.compiled.compiler import inlined
+
+WIDTH = 8
+
+Lanes = Any  # for annotations: the type has no Python counterpart
+
+
+class LanesType(types.Type):
+    def __init__(self, dtype: types.Type) -> None:
+        self.dtype = dtype
+        super().__init__(name=f"Lanes({dtype})")
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: LanesType) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+
+
+def _vector(context: Any, builder: Any, value: Any, given: types.Type, wanted: LanesType) -> Any:
+    """`value` as the wanted lanes: a scalar is repeated, and other lanes change precision."""
+    vector = context.get_value_type(wanted)
+    if isinstance(given, LanesType):
+        if given == wanted:
+            return value
+        convert = builder.fpext if given.dtype.bitwidth < wanted.dtype.bitwidth else builder.fptrunc
+        return convert(value, vector)
+    scalar = context.cast(builder, value, given, wanted.dtype)
+    first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _lanewise(operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
+    """Signature and code of an operation on operands that are all brought to the widest lanes among them."""
+    lanes = max((t for t in operands if isinstance(t, LanesType)), key=lambda t: t.dtype.bitwidth)
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        return emit(builder, *(_vector(context, builder, value, given, lanes) for value, given in pairs))
+
+    return lanes(*operands), generate
+
+
+def _define_operator(instruction: str, *operators: Any) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return _lanewise((left, right), lambda b, x, y: getattr(b, instruction)(x, y, flags=["contract"]))
+
+    def implementation(left, right):  # type: ignore[no-untyped-def]  # Numba wants the two signatures equal
+        if isinstance(left, LanesType) or isinstance(right, LanesType):
+            return lambda left, right: apply(left, right)
+        return None
+
+    for python_operator in operators:
+        overload(python_operator, jit_options={"forceinline": True})(implementation)
+
+
+_define_operator("fadd", operator.add, operator.iadd)
+_define_operator("fsub", operator.sub, operator.isub)
+_define_operator("fmul", operator.mul, operator.imul)
+_define_operator("fdiv", operator.truediv, operator.itruediv)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, values[0])
+    pointer = builder.gep(array.data, [context.cast(builder, values[1], index_type, types.intp)])
+    return builder.bitcast(pointer, context.get_value_type(LanesType(array_type.dtype)).as_pointer())
+
+
+@intrinsic
+def load(_: Any, array: Any, offset: Any) -> Any:
+    """The WIDTH numbers from flat position `offset` of a C-contiguous array. Bounds are not checked."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=4)
+
+    return (LanesType(array.dtype)(array, offset), generate) if array.layout == "C" else None
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Write lanes, or a repeated scalar, at flat position `offset` of a C-contiguous array."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        vector = _vector(context, builder, values[2], value, LanesType(array.dtype))
+        builder.store(vector, _address(context, builder, signature, values), align=4)
+
+    return (types.none(array, offset, value), generate) if array.layout == "C" else None
+
+
+@intrinsic
+def like(_: Any, example: Any, value: Any) -> Any:
+    """`value`, a scalar or lanes, as lanes in the precision of `example`, an array or lanes."""
+    lanes = LanesType(example.dtype)
+    return lanes(example, value), lambda c, b, _, values: _vector(c, b, values[1], value, lanes)
+
+
+@intrinsic
+def lane(_: Any, lanes: Any, index: Any) -> Any:
+    """One of the lanes, as a scalar."""
+    return lanes.dtype(lanes, index), lambda _c, b, _s, values: b.extract_element(*values)
+
+
+@intrinsic
+def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`then` in the lanes where left < right, and `otherwise` in the rest, those with a NaN included."""
+    return _lanewise(
+        (left, right, then, otherwise), lambda b, x, y, yes, no: b.select(b.fcmp_ordered("<", x, y), yes, no)
+    )
+
+
+def _is_single(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.FloatType)
+
+
+def _call_llvm(name: str, builder: Any, vector: Any) -> Any:
+    suffix = f"v{WIDTH}f{32 if _is_single(vector) else 64}"
+    function_type = ir.FunctionType(vector.type, [vector.type])
+    function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.{suffix}")
+    return builder.call(function, [vector])
+
+
+@intrinsic
+def sqrt(_: Any, value: Any) -> Any:
+    return _lanewise((value,), lambda b, x: _call_llvm("sqrt", b, x))
+
+
+@intrinsic
+def floor(_: Any, value: Any) -> Any:
+    return _lanewise((value,), lambda b, x: _call_llvm("floor", b, x))
+
+
+@intrinsic
+def absolute(_: Any, value: Any) -> Any:
+    return _lanewise((value,), lambda b, x: _call_llvm("fabs", b, x))
+
+
+def _float_layout(vector: Any) -> tuple[Any, int, int]:
+    """The matching integer vector type, the mantissa's bits and the exponent's bias."""
+    bits, mantissa, bias = (32, 23, 127) if _is_single(vector) else (64, 52, 1023)
+    return ir.VectorType(ir.IntType(bits), WIDTH), mantissa, bias
+
+
+_INT32_LANES = ir.VectorType(ir.IntType(32), WIDTH)  # AVX2 converts only these to and from floats
+
+
+@intrinsic
+def _power_of_two(_: Any, exponent: Any) -> Any:
+    def emit(builder: Any, whole: Any) -> Any:
+        integers, mantissa, bias = _float_layout(whole)
+        power = builder.sext(builder.fptosi(whole, _INT32_LANES), integers)
+        biased = builder.add(power, integers([bias] * WIDTH))
+        return builder.bitcast(builder.shl(biased, integers([mantissa] * WIDTH)), whole.type)
+
+    return _lanewise((exponent,), emit)
+
+
+def _split_float(builder: Any, value: Any) -> tuple[Any, Any]:
+    """Mantissa in [sqrt(1/2), sqrt(2)) and exponent, such that value = mantissa * 2 ** exponent."""
+    integers, mantissa, _ = _float_layout(value)
+    shift = integers([mantissa] * WIDTH)
+    bits = builder.bitcast(value, integers)
+    lowest = builder.bitcast(value.type([math.sqrt(0.5)] * WIDTH), integers)
+    exponent = builder.ashr(builder.sub(bits, lowest), shift)
+    scaled = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), value.type)
+    return scaled, builder.sitofp(builder.trunc(exponent, _INT32_LANES), value.type)
+
+
+@intrinsic
+def _mantissa(_: Any, value: Any) -> Any:
+    return _lanewise((value,), lambda b, x: _split_float(b, x)[0])
+
+
+@intrinsic
+def _exponent(_: Any, value: Any) -> Any:
+    return _lanewise((value,), lambda b, x: _split_float(b, x)[1])
+
+
+def _series(coefficients: list[float], single_terms: int) -> Any:
+    """A power series by Horner's rule, cut to its first `single_terms` in single precision."""
+
+    def emit(builder: Any, x: Any) -> Any:
+        *lower, highest = coefficients[:single_terms] if _is_single(x) else coefficients
+        total = x.type([highest] * WIDTH)
+        for coefficient in reversed(lower):
+            product = builder.fmul(total, x, flags=["contract"])
+            total = builder.fadd(product, x.type([coefficient] * WIDTH), flags=["contract"])
+        return total
+
+    return intrinsic(lambda _, x: _lanewise((x,), emit))
+
+
+_expm1_over_x = _series([1 / math.factorial(n + 1) for n in range(13)], single_terms=7)
+_twice_atanh_over_x = _series([2 / (2 * n + 1) for n in range(10)], single_terms=4)
+_cos_of_root = _series([(-1) ** n / math.factorial(2 * n) for n in range(14)], single_terms=10)
+
+_LN2 = math.log(2)
+_LN2_HIGH = 0.693359375  # few enough bits that whole multiples of it are exact
+_LN2_LOW = -2.1219444005469058e-4
+
+
+@inlined
+def maximum(value: Lanes, bound: Lanes) -> Lanes:
+    """The larger of the two; a NaN value gives the bound."""
+    return if_less(bound, value, value, bound)
+
+
+@inlined
+def minimum(value: Lanes, bound: Lanes) -> Lanes:
+    """The smaller of the two; a NaN value gives the bound."""
+    return if_less(value, bound, value, bound)
+
+
+@inlined
+def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
+    """A scale and a small number such that exp(x) = scale * (1 + small)."""
+    x = minimum(maximum(x, -80.0), 80.0)
+    twos = floor(x * (1 / _LN2) + 0.5)
+    rest = x - twos * _LN2_HIGH - twos * _LN2_LOW
+    return _power_of_two(twos), rest * _expm1_over_x(rest)
+
+
+@inlined
+def exp(x: Lanes) -> Lanes:
+    """The exponential of x, which is first clipped to [-80, 80]."""
+    scale, small = _exp_parts(x)
+    return scale + scale * small
+
+
+@inlined
+def expm1(x: Lanes) -> Lanes:
+    """exp(x) - 1, accurate near zero. x is first clipped to [-80, 80]."""
+    scale, small = _exp_parts(x)
+    return (scale - 1.0) + scale * small
+
+
+@inlined
+def log(x: Lanes) -> Lanes:
+    """The natural logarithm of positive, normal numbers."""
+    mantissa = _mantissa(x)
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    return _exponent(x) * _LN2 + ratio * _twice_atanh_over_x(ratio * ratio)
+
+
+@inlined
+def cos(x: Lanes) -> Lanes:
+    """The cosine, for x within [-pi, pi]."""
+    return _cos_of_root(x * x)

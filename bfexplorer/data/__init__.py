@@ -1,0 +1,1 @@
+"""Alignments, partitions and tree samples: reading, checking and writing."""

@@ -1,0 +1,1 @@
+"""Simulated scenarios, and public data fetched on request."""

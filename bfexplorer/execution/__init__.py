@@ -1,0 +1,1 @@
+"""The one runner: workers, seeds, progress, cancelling, saving and resuming."""

@@ -1,0 +1,90 @@
+"""What an engine is asked, and what it answers."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bfexplorer.errors import InputError
+from bfexplorer.trees.distribution import TreeDistribution
+from bfexplorer.trees.splits import EdgeLengths
+
+MIN_SE = 0.001
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The Monte Carlo error to reach.
+
+    With `relative` zero, every estimate is brought to `se`. Otherwise precision follows the question:
+    each log Bayes factor is brought to the larger of `se` and that fraction of its own size.
+    """
+
+    se: float = 0.1
+    relative: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not MIN_SE <= self.se < math.inf:
+            raise InputError(f"The standard error to reach must be at least {MIN_SE}, not {self.se}.")
+
+    def for_log_bf(self, log_bf: float) -> float:
+        return max(self.se, self.relative * abs(log_bf))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A log marginal likelihood and its Monte Carlo standard error."""
+
+    log_ml: float
+    se: float
+
+    def __str__(self) -> str:
+        return f"{self.log_ml:.2f} ± {self.se:.2f}"
+
+
+@dataclass(frozen=True)
+class BayesFactor:
+    """A natural-log Bayes factor. Its error is its own: the two estimates behind it may be correlated.
+
+    `bound` is "upper" or "lower" where `log_bf` only bounds the true value.
+    """
+
+    log_bf: float
+    se: float
+    bound: str | None = None
+
+    @property
+    def tie(self) -> bool:
+        return abs(self.log_bf) < 2 * self.se
+
+    def __str__(self) -> str:
+        prefix = {"upper": "at most ", "lower": "at least ", None: ""}[self.bound]
+        return f"{prefix}{self.log_bf:.2f} ± {self.se:.2f}"
+
+
+@dataclass(frozen=True)
+class GeneEvidence:
+    """One gene alone: its marginal likelihood, its topology posterior, and its best topology's edges."""
+
+    name: str
+    estimate: Estimate
+    posterior: TreeDistribution
+    tree: EdgeLengths
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """An engine's answer for a set of genes.
+
+    Attributes:
+        models: The estimate of each model asked for.
+        log_bf: For each pair of those models, in the order of MODELS, the first over the second.
+        genes: Each gene alone.
+        shared_posteriors: The posterior of the shared topology, under CONCATENATED and HETERO if asked for.
+        precise: False if the cap on effort came before the precision asked for. The errors are still true.
+    """
+
+    models: Mapping[str, Estimate]
+    log_bf: Mapping[tuple[str, str], BayesFactor]
+    genes: tuple[GeneEvidence, ...]
+    shared_posteriors: Mapping[str, TreeDistribution]
+    precise: bool

@@ -1,0 +1,1 @@
+"""Substitution models, priors, and what genes share."""

@@ -1,0 +1,32 @@
+"""How long computations report progress and get stopped, without knowing who runs them."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+Listener = Callable[[float | None, str], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+class Cancelled(BaseException):
+    """Nobody wants this work any more. Like KeyboardInterrupt, it passes through `except Exception`."""
+
+
+def checkpoint(fraction: float | None = None, message: str = "") -> None:
+    """Let the listener stop the work, by raising Cancelled; with a `fraction`, also report progress.
+
+    Long loops call this at least every few tenths of a second.
+    """
+    if listener := _listener.get():
+        listener(fraction, message)
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Send the checkpoints of the enclosed work to `listener`."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)

@@ -1,0 +1,1 @@
+"""Species trees, gene trees, sequences, and draws from the prior."""

@@ -1,0 +1,1 @@
+"""Topologies, splits, clade distributions and entropy."""
