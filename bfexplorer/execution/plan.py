@@ -2,14 +2,17 @@
 
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from bfexplorer.errors import InputError
+from bfexplorer.simulation.settings import checked_count
+
+Folder = str | PathLike[str]
 
 MAX_REPLICATES = 10_000_000
 MAX_SEED = 2**63 - 1  # the largest that SQLite holds
@@ -43,8 +46,10 @@ class Plan:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "settings", plain(dict(self.settings)))
-        object.__setattr__(self, "seed", whole_number("The seed", self.seed, 0, MAX_SEED))
-        object.__setattr__(self, "count", whole_number("Replicates", self.count, 1, MAX_REPLICATES))
+        object.__setattr__(self, "seed", checked_count("The seed", self.seed, 0, MAX_SEED))
+        object.__setattr__(
+            self, "count", checked_count("The number of replicates", self.count, 1, MAX_REPLICATES)
+        )
 
     def outcome(self, index: int) -> Outcome:
         """Compute one replicate, here and now."""
@@ -63,14 +68,28 @@ def replicate_seed(seed: int, index: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=(index,)).generate_state(1, np.uint64)[0]) >> 16
 
 
-def choose_seed(seed: int | None, out: Any = None) -> int:
-    return secrets.randbelow(10**6) if seed is None else whole_number("The seed", seed, 0, MAX_SEED)
+def choose_seed(seed: int | None, out: Folder | None = None) -> int:
+    """`seed`, checked. Without one: that of the study in `out`, so that it resumes, or else a new one."""
+    from bfexplorer.execution.store import stored_seed
+
+    if seed is None and out is not None:
+        seed = stored_seed(out)
+    return secrets.randbelow(10**6) if seed is None else checked_count("The seed", seed, 0, MAX_SEED)
 
 
-def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
-        raise InputError(f"{name} must be a whole number from {lowest} to {highest:,}, not {value!r}.")
-    return int(value)
+def failure_note(failures: Sequence[Outcome]) -> str:
+    """A sentence on the replicates that failed, or nothing if none did."""
+    if not failures:
+        return ""
+    first = failures[0]
+    return (
+        f"{len(failures)} replicate{'s' * (len(failures) > 1)} failed and had no result to count. "
+        f"The first was number {first.index}, with seed {first.seed}: {first.error}"
+    )
+
+
+def failure_records(failures: Sequence[Outcome]) -> list[dict[str, Any]]:
+    return [{"replicate": each.index, "seed": each.seed, "error": each.error} for each in failures]
 
 
 def plain(value: Any) -> Any:

@@ -18,8 +18,9 @@ import loky
 from loky.backend.process import LokyProcess
 
 from bfexplorer.execution.job import Job, WorkFailed
-from bfexplorer.execution.plan import Plan, describe, whole_number
+from bfexplorer.execution.plan import Plan, describe
 from bfexplorer.execution.worker import serve
+from bfexplorer.simulation.settings import checked_count
 
 MAX_WORKERS = 1024
 MAX_CALLS_PER_WORKER = 48
@@ -31,7 +32,7 @@ _ONE_THREAD = dict.fromkeys(
 
 def worker_count(jobs: int | None) -> int:
     """`jobs`, checked, or else the cores that this process may use."""
-    return loky.cpu_count() if jobs is None else whole_number("Jobs", jobs, 1, MAX_WORKERS)
+    return loky.cpu_count() if jobs is None else checked_count("The number of jobs", jobs, 1, MAX_WORKERS)
 
 
 class _Process:

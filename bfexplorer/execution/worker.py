@@ -137,6 +137,8 @@ class Worker:
 def serve(connection: Connection, prepare: Callable[[], object] | None) -> None:
     """Work until the pool's end of the connection closes, as it does however the parent ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which decides
+    if hasattr(os, "nice"):
+        os.nice(5)  # the server and the browser come first
     with suppress(EOFError, OSError):
         Worker(connection, prepare).listen()
     os._exit(0)
