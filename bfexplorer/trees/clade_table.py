@@ -1,0 +1,113 @@
+"""Where tree distributions disagree, clade by clade."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from bfexplorer.progress import checkpoint
+from bfexplorer.trees.distribution import TreeDistribution, log_rooted_topologies, merge
+from bfexplorer.trees.splits import Topology, compatible, members
+
+FIRM_SUPPORT = 0.95
+
+
+@dataclass(frozen=True)
+class CladeConflict:
+    """Two clades that no tree can hold, each with its probability in its own distribution."""
+
+    first: int
+    second: int
+    first_support: float
+    second_support: float
+
+
+@dataclass(frozen=True)
+class CladeShare:
+    """One clade's share of the merged information and of the dissonance, in natural logs."""
+
+    clade: int
+    merged_probability: float
+    probabilities: tuple[float, ...]
+    information: float
+    dissonance: float
+
+
+def supported_clades(distribution: TreeDistribution, threshold: float = FIRM_SUPPORT) -> Topology:
+    """The clades with at least this probability. Above one half they form a tree, perhaps with polytomies."""
+    floor = threshold - 1e-9  # probabilities are sums, so 19 trees of 20 can fall a hair short of 0.95
+    firm = (clade for clade, probability in distribution.clade_probabilities.items() if probability >= floor)
+    return tuple(sorted(clade for clade in firm if clade != distribution.root))
+
+
+def conflicting_clades(
+    first: TreeDistribution, second: TreeDistribution, threshold: float = FIRM_SUPPORT
+) -> list[CladeConflict]:
+    """Every incompatible pair of well supported clades, the best supported first."""
+    others = supported_clades(second, threshold)
+    conflicts = [
+        CladeConflict(one, other, first.clade_probabilities[one], second.clade_probabilities[other])
+        for one in supported_clades(first, threshold)
+        for other in others
+        if not compatible(one, other)
+    ]
+    return sorted(conflicts, key=lambda conflict: -conflict.first_support * conflict.second_support)
+
+
+def clade_shares(distributions: Sequence[TreeDistribution]) -> list[CladeShare]:
+    """Information and dissonance split by clade (Lewis et al. 2016), the most dissonant first."""
+    merged = merge(distributions)
+    # A clade's information is what its splits remove of the prior's entropy, less what they leave open.
+    removed: dict[int, float] = defaultdict(float)
+    for (clade, below), probability in merged.fork_probabilities.items():
+        left = sum(_log_topologies(child.bit_count()) for child in below)
+        removed[clade] += probability * (_log_topologies(clade.bit_count()) - left)
+    shares = []
+    for clade, entropy in merged.clade_entropies.items():
+        mean_entropy = sum(each.clade_entropies.get(clade, 0.0) for each in distributions) / len(
+            distributions
+        )
+        probabilities = tuple(each.clade_probabilities.get(clade, 0.0) for each in distributions)
+        support = merged.clade_probabilities[clade]
+        shares.append(
+            CladeShare(clade, support, probabilities, removed[clade] - entropy, entropy - mean_entropy)
+        )
+    return sorted(shares, key=lambda share: (-round(share.dissonance, 12), -share.information, share.clade))
+
+
+_log_topologies = cache(log_rooted_topologies)
+
+
+def moved_taxa(
+    first: Iterable[int], second: Iterable[int], taxon_count: int, *, most: int = 5
+) -> list[tuple[int, ...]]:
+    """Every smallest set of taxa without which two unrooted trees no longer conflict.
+
+    The trees may have polytomies, as those of `supported_clades` do. One set names the moved taxa; several
+    mean that the trees cannot say which moved, as when neighbours swap. The list is [()] if nothing
+    conflicts, and empty if more than `most` taxa must go.
+    """
+    everyone = (1 << taxon_count) - 1
+    others = list(second)
+    # Two edges conflict while each side of one shares a taxon with each side of the other. So every conflict
+    # is four groups of taxa, of which one must go entirely.
+    conflicts = [
+        groups
+        for one in first
+        for other in others
+        if all(groups := (one & other, one & ~other, other & ~one, everyone & ~(one | other)))
+    ]
+    candidates: list[set[int]] = [{0}, *(set() for _ in range(most))]  # by the number of taxa removed
+    for removals in candidates:
+        enough = []
+        for removed in removals:
+            checkpoint()
+            left = next((groups for groups in conflicts if all(group & ~removed for group in groups)), None)
+            if left is None:
+                enough.append(tuple(members(removed)))
+            for group in left or ():
+                if (size := (removed | group).bit_count()) <= most:
+                    candidates[size].add(removed | group)
+        if enough:
+            return sorted(enough)
+    return []
