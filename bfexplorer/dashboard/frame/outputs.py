@@ -1,0 +1,127 @@
+"""Figures and tables, each with its downloads."""
+
+import asyncio
+import io
+from collections.abc import Callable
+from typing import Any
+
+import holoviews as hv
+import pandas as pd
+import panel as pn
+
+from bfexplorer.dashboard.frame.glossary import explained
+from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.plots.export import FORMATS, figure_bytes
+from bfexplorer.plots.style import THEME
+
+
+def download(label: str, filename: str, content: Callable[[], bytes | str], **options: Any) -> Any:
+    """A button that makes a file when pressed, in a thread so that other visitors do not wait."""
+
+    async def make() -> io.BytesIO:
+        made = await asyncio.to_thread(content)
+        return io.BytesIO(made.encode() if isinstance(made, str) else made)
+
+    options = {"margin": (4, 4), "align": "center", **options}
+    return pn.widgets.FileDownload(label=label, filename=filename, callback=make, **options)
+
+
+def _titled(title: Text, *buttons: Any) -> pn.Row:
+    return pn.Row(title, *buttons, sizing_mode="stretch_width")
+
+
+class Figure(pn.viewable.Viewer):
+    """A titled HoloViews plot that downloads as SVG or PDF. It is hidden until it has one to show.
+
+    Attributes:
+        exported: Returns the plot to download. Replace it if what is shown is changed by other means.
+    """
+
+    def __init__(self, title: str, *, filename: str, caption: str = "") -> None:
+        super().__init__()
+        self.title = Text(title, kind="title", align="center")
+        self.caption = Text(caption, kind="note", margin=(0, 10, 5, 10))
+        self.plot: Any = None
+        self.exported: Callable[[], Any] = lambda: self.plot
+        self._pipe: hv.streams.Pipe | None = None
+        self._pane = pn.pane.HoloViews(theme=THEME, sizing_mode="stretch_width", linked_axes=False)
+        buttons = [self._download(filename, format) for format in FORMATS]
+        self._layout = pn.Column(
+            _titled(self.title, *buttons),
+            self._pane,
+            self.caption,
+            sizing_mode="stretch_width",
+            visible=False,
+            css_classes=[f"figure-{filename}"],
+        )
+
+    def show(self, plot: Any) -> None:
+        """Draw a plot afresh, or hide the figure if it is None. A DynamicMap downloads as its last frame."""
+        self.plot, self._pipe = plot, None
+        self._pane.object = plot
+        self._layout.visible = plot is not None
+
+    def update(self, plot: Any) -> None:
+        """Change the data in place, which is faster. Axes follow the data. The layers must stay the same."""
+        plot.traverse(lambda part: part.opts(framewise=True), [hv.Element])
+        if self._pipe is None:
+            pipe = hv.streams.Pipe(data=plot)
+            self.show(hv.DynamicMap(lambda data: data, streams=[pipe]))
+            self._pipe = pipe
+        else:
+            self._pipe.send(plot)
+        self.plot = plot
+
+    def _download(self, filename: str, format: str) -> Any:
+        def content() -> bytes:
+            plot = self.exported()
+            return figure_bytes(plot[()] if isinstance(plot, hv.DynamicMap) else plot, format)
+
+        return download(format.upper(), f"{filename}.{format}", content, width=52)
+
+    def __panel__(self) -> pn.Column:
+        return self._layout
+
+
+class Table(pn.viewable.Viewer):
+    """A titled table that shows its first rows, and downloads whole as CSV. Cells stay text."""
+
+    def __init__(self, title: str, *, filename: str, rows: int = 200) -> None:
+        super().__init__()
+        self.title = Text(title, kind="title", align="center")
+        self.frame = pd.DataFrame()
+        self.exported: Callable[[], pd.DataFrame] = lambda: self.frame
+        self._rows = rows
+        self._pane = html_pane()
+        button = download("CSV", f"{filename}.csv", self._csv, width=52)
+        self._layout = pn.Column(
+            _titled(self.title, button),
+            self._pane,
+            sizing_mode="stretch_width",
+            visible=False,
+            css_classes=[f"table-{filename}"],
+        )
+
+    def show(self, frame: pd.DataFrame | None) -> None:
+        self._layout.visible = frame is not None
+        if frame is None:
+            return
+        self.frame = frame
+        head = "".join(f"<th>{explained(str(name).replace('_', ' '))}</th>" for name in frame.columns)
+        first = frame.head(self._rows)
+        body = first.to_html(index=False, header=False, border=0, na_rep="", float_format=_number)
+        table = body.replace("<tbody>", f"<thead><tr>{head}</tr></thead><tbody>", 1)
+        more = f"The first {len(first)} of {len(frame):,} rows." if len(frame) > len(first) else ""
+        self._pane.object = f'<div class="rows">{table}</div><p class="note">{more}</p>'
+
+    def _csv(self) -> str:
+        from bfexplorer.data.tables import to_csv
+
+        return to_csv(self.exported())
+
+    def __panel__(self) -> pn.Column:
+        return self._layout
+
+
+def _number(value: float) -> str:
+    return f"{value:.2f}" if abs(value) >= 0.1 or value == 0 else f"{value:.2g}"

@@ -1,0 +1,45 @@
+"""Words on a page."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import panel as pn
+
+from bfexplorer.dashboard.frame.glossary import explained
+
+_TAGS = {"question": "h1", "title": "h2"}
+_ROLES = {"problem": "alert"}
+
+
+@cache
+def asset(name: str) -> str:
+    return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def html_pane(html: str = "", **options: Any) -> pn.pane.HTML:
+    """For markup whose user-supplied parts are already escaped. Prefer `Text`."""
+    options = {"sizing_mode": "stretch_width", **options}
+    return pn.pane.HTML(html, stylesheets=[asset("text.css")], disable_math=True, **options)
+
+
+class Text(pn.viewable.Viewer):
+    """Plain text with tooltips on its technical terms, hidden while empty. Markup in it stays text.
+
+    `kind` is one of body, note, title, question, section, verdict, watch and problem.
+    """
+
+    def __init__(self, text: str = "", *, kind: str = "body", **options: Any) -> None:
+        super().__init__()
+        self._kind = kind
+        self._pane = html_pane(**options)
+        self.show(text)
+
+    def show(self, text: str) -> None:
+        self.text = text
+        tag, role = _TAGS.get(self._kind, "p"), _ROLES.get(self._kind, "")
+        html = f'<{tag} class="{self._kind}" role="{role}">{explained(text)}</{tag}>'
+        self._pane.param.update(object=html, visible=bool(text))
+
+    def __panel__(self) -> pn.pane.HTML:
+        return self._pane

@@ -1,0 +1,194 @@
+"""A page's running work: its progress, its errors, and stopping it."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from html import escape
+from typing import Any, ClassVar
+from weakref import WeakSet
+
+import panel as pn
+
+from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.errors import InputError
+from bfexplorer.execution.job import Job, WorkFailed
+from bfexplorer.execution.plan import describe
+from bfexplorer.execution.pool import shared_pool
+
+Step = Callable[[], Awaitable[None]]
+
+MAIN = "main"
+TICK_SECONDS = 0.1
+STATUS_SECONDS = 0.4
+MAX_PAUSE_SECONDS = 3.0
+DRAWING_SHARE = 0.25  # of the event loop's time, for all visitors together
+ABSENT_SECONDS = 2.0  # without a connection, after which the tab counts as closed
+SLOW_START_SECONDS = 3.0  # loading cached kernels takes less
+
+
+class Work(pn.viewable.Viewer):
+    """Runs one coroutine in each named slot, and shows the progress of the jobs that they follow."""
+
+    _followed: ClassVar[WeakSet[Job]] = WeakSet()  # by all visitors; used only to pace drawing
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.problem = Text(kind="problem")
+        self._status = html_pane(align="center")
+        self._button = pn.widgets.Button(label="Stop", width=80, visible=False, on_click=self._press)
+        self._tasks: dict[str, asyncio.Task[Any] | None] = {}  # None until it begins
+        self._requests: dict[str, tuple[Step]] = {}
+        self._stopped: dict[str, Step] = {}
+        self._jobs: dict[Job, asyncio.Task[Any] | None] = {}
+        self._shown_at = 0.0
+        self._connected_at: float | None = None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._tasks)
+
+    def start(self, step: Step, *, slot: str = MAIN) -> None:
+        """Cancel what runs in the slot, and run this there. Its errors are shown, not raised."""
+        self.cancel(slot)
+        request = self._requests[slot] = (step,)  # a new tuple, so that its identity names this request
+        self._tasks[slot] = None
+        if slot == MAIN:
+            self.problem.show("")
+
+        async def attempt() -> None:
+            if self._requests.get(slot) is request:
+                await self._attempt(slot, request)
+
+        pn.state.execute(attempt)
+
+    def cancel(self, slot: str) -> None:
+        self._requests.pop(slot, None)
+        self._stopped.pop(slot, None)
+        if task := self._tasks.pop(slot, None):
+            task.cancel()
+            self._release(task)
+
+    def stop(self) -> None:
+        """Stop everything, in a way that `resume` can take up again."""
+        for slot, (step,) in list(self._requests.items()):
+            self.cancel(slot)
+            self._stopped[slot] = step
+        self._show_idle()
+
+    def close(self) -> None:
+        """Cancel everything without touching the page, which may be gone."""
+        for slot in list(self._requests):
+            self.cancel(slot)
+
+    def resume(self) -> None:
+        for slot, step in list(self._stopped.items()):
+            self.start(step, slot=slot)
+
+    async def follow(self, job: Job, what: str = "") -> AsyncIterator[list[Any]]:
+        """Yield a job's new outcomes, perhaps none, until it ends. A busier server yields less often."""
+        self._jobs[job] = asyncio.current_task()
+        self._followed.add(job)
+        started = time.monotonic()
+        try:
+            async for outcomes in job.updates(TICK_SECONDS):
+                before = time.thread_time()
+                self._show_progress(job, what, time.monotonic() - started)
+                yield outcomes
+                if self._tab_closed():
+                    self.stop()
+                cost = (time.thread_time() - before) * len(self._followed) / DRAWING_SHARE
+                await asyncio.sleep(0 if job.finished else min(cost, MAX_PAUSE_SECONDS))
+            if job.cancelled:
+                raise asyncio.CancelledError
+        finally:
+            self._forget(job)
+
+    async def call(self, what: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """A function's value, computed by a worker while the page shows `what` and its progress."""
+        job = shared_pool().call(function, *args, **kwargs)
+        async for _ in self.follow(job, what):
+            pass
+        return job.value
+
+    def report(self, error: Exception) -> None:
+        if isinstance(error, InputError):
+            self.problem.show(str(error))
+        elif isinstance(error, WorkFailed):
+            self.problem.show(f"The computation failed. {error}")
+        else:
+            logging.getLogger(__name__).error("A page failed.", exc_info=error)
+            self.problem.show(f"Something went wrong. {describe(error)}")
+
+    async def _attempt(self, slot: str, request: tuple[Step]) -> None:
+        task = self._tasks[slot] = asyncio.current_task()
+        try:
+            await request[0]()
+        except asyncio.CancelledError:
+            pass
+        except Exception as error:
+            self.report(error)
+        self._release(task)
+        if self._requests.get(slot) is request:
+            del self._requests[slot], self._tasks[slot]
+            self._show_idle()
+
+    def _release(self, task: asyncio.Task[Any] | None) -> None:
+        for job in [job for job, follower in self._jobs.items() if follower is task]:
+            self._forget(job)
+
+    def _forget(self, job: Job) -> None:
+        job.cancel()
+        self._jobs.pop(job, None)
+        self._followed.discard(job)
+
+    def _tab_closed(self) -> bool:
+        """Bokeh destroys a session up to half a minute after its tab closes, which is long to compute on."""
+        context = pn.state.curdoc and pn.state.curdoc.session_context
+        session = getattr(context, "session", None)
+        if session and session.connection_count:
+            self._connected_at = time.monotonic()
+        return self._connected_at is not None and time.monotonic() - self._connected_at > ABSENT_SECONDS
+
+    def _show_progress(self, job: Job, what: str, elapsed: float) -> None:
+        if job.crashes and not self.problem.text:
+            self.problem.show("A worker process crashed. Its work is being tried again with the same seed.")
+        if job is not next(reversed(self._jobs), None) or time.monotonic() - self._shown_at < STATUS_SECONDS:
+            return
+        self._shown_at = time.monotonic()
+        if shared_pool().warm:
+            left = None if elapsed < 1 else job.seconds_left
+            parts = [job.message or what or "Working", f"{job.fraction:.0%}", _time_left(left)]
+        elif elapsed < SLOW_START_SECONDS:
+            parts = ["Starting the workers"]
+        else:
+            parts = ["The kernels are compiling. This takes up to a minute, on the first start only."]
+        self._set_status(" · ".join(filter(None, parts)), job.fraction)
+        self._button.param.update(label="Stop", visible=True)
+
+    def _show_idle(self) -> None:
+        if not self.busy:
+            self._shown_at = 0.0
+            self._set_status("Stopped" if self._stopped else "")
+            self._button.param.update(label="Resume", visible=bool(self._stopped))
+
+    def _set_status(self, text: str, fraction: float | None = None) -> None:
+        bar = "" if fraction is None else f'<div class="bar"><div style="width:{fraction:.1%}"></div></div>'
+        self._status.object = f'<div class="status">{bar}<span>{escape(text)}</span></div>'
+
+    def _press(self, event: object) -> None:
+        if self.busy:
+            self.stop()
+        else:
+            self.resume()
+
+    def __panel__(self) -> pn.Row:
+        return pn.Row(self._status, self._button, sizing_mode="stretch_width", min_height=40)
+
+
+def _time_left(seconds: float | None) -> str:
+    if seconds is None:
+        return ""
+    if seconds < 90:
+        return f"about {max(seconds, 1):.0f} s left"
+    return f"about {seconds / 60:.0f} min left" if seconds < 5400 else f"about {seconds / 3600:.1f} h left"

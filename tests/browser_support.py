@@ -1,0 +1,134 @@
+"""A real server on loopback and a real Chromium, for tests and benchmarks."""
+
+import shutil
+import socket
+import sys
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlencode, urlsplit
+
+import psutil
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+HOST = "127.0.0.1"
+PATIENCE_MS = 90_000  # long enough for kernels to compile
+
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    process: psutil.Process
+
+    def worker_seconds(self):
+        """The CPU time that the server's workers have used."""
+        return sum(sum(child.cpu_times()[:2]) for child in self.process.children(recursive=True))
+
+    def workers_idle(self, within=10.0):
+        """Whether the workers come to rest within so many seconds."""
+        deadline = time.monotonic() + within
+        while time.monotonic() < deadline:
+            before = self.worker_seconds()
+            time.sleep(0.5)
+            if self.worker_seconds() - before < 0.015:
+                return True
+        return False
+
+
+def free_port():
+    with socket.create_server((HOST, 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def running(command, port, path="", **options):
+    """Start a server, wait until it listens, and end it afterwards."""
+    process = psutil.Popen([sys.executable, *map(str, command)], **options)
+    try:
+        while process.poll() is None:
+            with suppress(OSError), socket.create_connection((HOST, port)):
+                break
+            time.sleep(0.05)
+        assert process.poll() is None, "the server did not start"
+        yield Server(f"http://{HOST}:{port}/{path}", process)
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.terminate()
+        process.wait()
+
+
+def serving(app=ROOT / "app.py", *flags, **options):
+    """`panel serve app.py`, on loopback."""
+    port = free_port()
+    where = ["--port", port, "--address", HOST, "--allow-websocket-origin", f"{HOST}:{port}"]
+    return running(["-m", "panel", "serve", app, *where, *flags], port, Path(app).stem, **options)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        yield browser
+        browser.close()
+
+
+class Visitor:
+    """One person's browser tab, at 1280 x 720. `faults` collects script errors and outside requests."""
+
+    def __init__(self, browser, server, **options):
+        self.server = server
+        self.context = browser.new_context(viewport={"width": 1280, "height": 720}, **options)
+        self.context.set_default_timeout(PATIENCE_MS)
+        self.page = self.context.new_page()
+        self.faults = []
+        self.page.on("pageerror", lambda error: self.faults.append(str(error)))
+        self.context.route(lambda url: urlsplit(url).hostname not in (HOST, None), self._refuse)
+
+    def open(self, **query):
+        self.page.goto(f"{self.server.url}?{urlencode(query)}")
+        self.page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")
+        return self.page
+
+    def box(self, label):
+        """The input or menu with this label."""
+        return self.page.locator(".bk-input-group", has=self.page.get_by_text(label, exact=True)).locator(
+            "input, select"
+        )
+
+    def enter(self, label, value):
+        self.box(label).fill(str(value))
+        self.box(label).press("Enter")
+
+    def press(self, label):
+        self.page.get_by_role("button", name=label).click()
+
+    def download(self, place, label):
+        """The bytes behind a download button, in a place such as ".figure-NAME" or ".table-NAME"."""
+        with self.page.expect_download() as pending:
+            self.page.locator(place).get_by_text(label, exact=True).click()
+        return Path(pending.value.path()).read_bytes()
+
+    def click_data(self, place, x, y):
+        """Click the plot inside `place` at these data coordinates."""
+        plot = self.page.locator(f"{place} .bk-Figure").first
+        plot.scroll_into_view_if_needed()
+        left, top = plot.evaluate(
+            """(element, [x, y]) => {
+                const {frame} = [...Bokeh.index.all_views()].find(view => view.el === element)
+                return [frame.x_scale.compute(x), frame.y_scale.compute(y)]
+            }""",
+            [x, y],
+        )
+        corner = plot.bounding_box()
+        self.page.mouse.click(corner["x"] + left, corner["y"] + top)
+
+    def close(self):
+        self.context.close()
+
+    def _refuse(self, route):
+        self.faults.append(f"requested {route.request.url}")
+        route.abort()
