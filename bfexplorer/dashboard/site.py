@@ -1,14 +1,18 @@
 """The whole dashboard for one visitor: a menu, and pages that are built when first opened."""
 
+import gc
+from functools import cache
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import panel as pn
 
 from bfexplorer.dashboard.frame.link import apply_query, linked, to_query
 from bfexplorer.dashboard.frame.text import asset, html_pane
-from bfexplorer.dashboard.page import Page
-from bfexplorer.plots.style import THEME
+from bfexplorer.execution.pool import shared_pool
+
+if TYPE_CHECKING:
+    from bfexplorer.dashboard.page import Page
 
 # The module in this package, which is also the name in a link: the menu's label, and the class.
 PAGES = {
@@ -20,8 +24,18 @@ PAGES = {
 }
 
 
+@cache
+def prepare() -> None:
+    """Once in a server's life: start the workers, and import the first page while they load their kernels."""
+    shared_pool()
+    import_module(f"bfexplorer.dashboard.{next(iter(PAGES))}")
+    gc.freeze()  # or every full collection stalls all visitors while it walks the libraries
+
+
 class Dashboard:
     def __init__(self) -> None:
+        prepare()
+        pn.extension("filedropper")  # a page opened later cannot load its scripts
         pn.config.raw_css = [asset("widgets.css")]
         self._link = html_pane(margin=0, height=0)
         self._pages: dict[str, Page] = {}
@@ -47,16 +61,20 @@ class Dashboard:
         self._page(slug).param.update(**settings)
         self._menu.value = slug
 
-    def servable(self) -> None:
-        template = pn.Template(
-            asset("page.html"), items={"menu": self._menu, "link": self._link, **self._places}
-        )
-        template.servable(title="bfexplorer", location=False)
-        if document := pn.state.curdoc:
-            document.theme = THEME
-            document.on_session_destroyed(self._close)
+    def template(self) -> pn.Template:
+        """The page to serve, tied to the present session."""
+        from bfexplorer.plots.style import THEME  # slow to import, so not before the workers start
 
-    def _page(self, slug: str) -> Page:
+        if document := pn.state.curdoc:
+            document.title, document.theme = "bfexplorer", THEME
+            document.on_session_destroyed(self._close)
+        items = {"menu": self._menu, "link": self._link, **self._places}
+        return pn.Template(asset("page.html"), items=items, location=False)
+
+    def servable(self) -> None:
+        self.template().servable()
+
+    def _page(self, slug: str) -> "Page":
         if slug not in self._pages:
             page = getattr(import_module(f"bfexplorer.dashboard.{slug}"), PAGES[slug][1])()
             page.open_page = self.open_page
@@ -70,7 +88,7 @@ class Dashboard:
         self._slug = event.new
         self._show(page)
 
-    def _show(self, page: Page) -> None:
+    def _show(self, page: "Page") -> None:
         for place, content in zip(
             self._places.values(), (page.sidebar, page.heading, page.body), strict=True
         ):

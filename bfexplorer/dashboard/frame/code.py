@@ -23,9 +23,14 @@ def literal(value: Any) -> str:
         return str(value)
     if not is_dataclass(value):
         return repr(value)
-    changed = [each.name for each in fields(value) if getattr(value, each.name) != each.default]
-    arguments = ", ".join(f"{name}={literal(getattr(value, name))}" for name in changed)
+    arguments = ", ".join(f"{name}={literal(each)}" for name, each in changed_fields(value).items())
     return f"bf.{type(value).__name__}({arguments})"
+
+
+def changed_fields(record: Any) -> dict[str, Any]:
+    """The fields of a dataclass that differ from their defaults."""
+    values = {field: getattr(record, field.name) for field in fields(record)}
+    return {field.name: value for field, value in values.items() if value != field.default}
 
 
 class CodeBox:

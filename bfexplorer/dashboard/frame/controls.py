@@ -11,6 +11,7 @@ from typing import Any
 import panel as pn
 import param
 
+from bfexplorer.dashboard.frame.code import changed_fields
 from bfexplorer.dashboard.frame.glossary import tooltip
 from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.models.priors import BPIC_PRIORS, Priors
@@ -24,7 +25,7 @@ MODEL_SETS = {
     "HETERO, SEPARATE": "hetero,separate",
     "CONCATENATED, HETERO": "concatenated,hetero",
 }
-_FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
+FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
 
 
 def bind(widget: Any, setting: param.Parameter) -> Any:
@@ -42,7 +43,7 @@ def bind(widget: Any, setting: param.Parameter) -> Any:
 
 
 def field(setting: param.Parameter, **options: Any) -> Any:
-    """A box or switch for a Boolean, Integer, Number or String. Its tooltip is the `doc`, or the glossary's."""
+    """A box or switch for a Boolean, Number or String. Its tooltip is the `doc`, or the glossary's."""
     if isinstance(setting, param.Boolean):
         box = bind(pn.widgets.Checkbox(label=setting.label, margin=(5, 0, 5, 8), **options), setting)
         meaning = _labelled(setting)["description"]
@@ -114,7 +115,7 @@ def fold(title: str, build: Callable[[], Sequence[Any]]) -> pn.Column:
         inside.param.update(objects=inside.objects or list(build()), visible=not inside.visible)
         handle.label = f"{'▾' if inside.visible else '▸'} {title}"
 
-    handle = button(f"▸ {title}", flip, stylesheets=[".bk-btn {text-align: left}"], **_FILL)
+    handle = button(f"▸ {title}", flip, stylesheets=[".bk-btn {text-align: left}"], **FILL)
     return pn.Column(handle, inside, sizing_mode="stretch_width")
 
 
@@ -126,7 +127,7 @@ def prior_fields(setting: param.Parameter) -> list[Any]:
             label=_PRIORS[prior.name][0],
             description=_PRIORS[prior.name][1],
             placeholder=_numbers_text(prior.default) or "not used",
-            **_FILL,
+            **FILL,
         )
         for prior in fields(Priors)
     }
@@ -145,16 +146,16 @@ def prior_fields(setting: param.Parameter) -> list[Any]:
     owner.param.watch(show, name)
     for prior, box in boxes.items():
         box.param.watch(lambda event, prior=prior: edit(prior, event.new), "value")
-    bpic = {key: value for key, value in vars(BPIC_PRIORS).items() if value != getattr(Priors(), key)}
+    bpic = changed_fields(BPIC_PRIORS)
     presets = row(
-        button("MrBayes's", lambda: setattr(owner, name, {}), description="The defaults.", **_FILL),
-        button("BPIC's", lambda: setattr(owner, name, bpic), description="Nearer their centres.", **_FILL),
+        button("MrBayes's", lambda: setattr(owner, name, {}), description="The defaults.", **FILL),
+        button("BPIC's", lambda: setattr(owner, name, bpic), description="Nearer their centres.", **FILL),
     )
     return [presets, *boxes.values()]
 
 
 def _labelled(setting: param.Parameter) -> dict[str, Any]:
-    return {"label": setting.label, "description": setting.doc or tooltip(setting.label), **_FILL}
+    return {"label": setting.label, "description": setting.doc or tooltip(setting.label), **FILL}
 
 
 def _numbers_text(value: Any) -> str:

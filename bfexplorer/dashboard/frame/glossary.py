@@ -36,7 +36,7 @@ GLOSSARY = {
     "species tree": "The history of the populations, inside which each gene's own tree grows.",
     "heterotachy": "Lineages evolving at different relative rates in different genes.",
     "heterobathy": "Genes with one topology but different coalescence times, and so different edge lengths.",
-    "transferred gene": "One species takes its copy of a gene from a distant one, so that gene's tree differs.",
+    "transferred gene": "One species takes a gene from a distant one, so that gene's tree differs.",
     "substitution model": "How bases change: JC (all alike), HKY (transitions and transversions) or GTR "
     "(six rates). +G lets rates vary among sites, and +I adds sites that never change.",
     "gamma shape": "How evenly sites evolve. Small values mean a few fast sites and many slow ones.",
@@ -73,6 +73,11 @@ def tooltip(label: str) -> str | None:
     """The meaning of the first term in a control's label."""
     match = _TERMS.search(label)
     return _BY_LOWER_CASE[match[1].lower()] if match else None
+
+
+def meanings(*terms: str) -> str:
+    """A tooltip for a choice among several terms."""
+    return "\n\n".join(f"{term[0].upper()}{term[1:]}: {GLOSSARY[term]}" for term in terms)
 
 
 def explained(text: str) -> str:

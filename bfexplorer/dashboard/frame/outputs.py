@@ -11,6 +11,7 @@ import panel as pn
 
 from bfexplorer.dashboard.frame.glossary import explained
 from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.plots.export import FORMATS, figure_bytes
 from bfexplorer.plots.style import THEME
 
@@ -61,6 +62,12 @@ class Figure(pn.viewable.Viewer):
         self._pane.object = plot
         self._layout.visible = plot is not None
 
+    def show_rendered(self, figure: Any) -> pn.pane.Bokeh:
+        """Show a Bokeh figure whose data the caller streams, which is far cheaper than `update`."""
+        pane = self._layout[1] = pn.pane.Bokeh(figure, theme=THEME, sizing_mode="stretch_width")
+        self._layout.visible = True
+        return pane
+
     def update(self, plot: Any) -> None:
         """Change the data in place, which is faster. Axes follow the data. The layers must stay the same."""
         plot.traverse(lambda part: part.opts(framewise=True), [hv.Element])
@@ -93,7 +100,7 @@ class Table(pn.viewable.Viewer):
         self.exported: Callable[[], pd.DataFrame] = lambda: self.frame
         self._rows = rows
         self._pane = html_pane()
-        button = download("CSV", f"{filename}.csv", self._csv, width=52)
+        button = download("CSV", f"{filename}.csv", lambda: to_csv(self.exported()), width=52)
         self._layout = pn.Column(
             _titled(self.title, button),
             self._pane,
@@ -113,11 +120,6 @@ class Table(pn.viewable.Viewer):
         table = body.replace("<tbody>", f"<thead><tr>{head}</tr></thead><tbody>", 1)
         more = f"The first {len(first)} of {len(frame):,} rows." if len(frame) > len(first) else ""
         self._pane.object = f'<div class="rows">{table}</div><p class="note">{more}</p>'
-
-    def _csv(self) -> str:
-        from bfexplorer.data.tables import to_csv
-
-        return to_csv(self.exported())
 
     def __panel__(self) -> pn.Column:
         return self._layout

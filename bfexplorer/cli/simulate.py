@@ -1,0 +1,74 @@
+"""`bfexplorer simulate`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from bfexplorer.cli import options
+from bfexplorer.cli.running import add_running_options, running_from
+from bfexplorer.simulation.settings import PRESETS, LogNormal, SimulationSettings
+from bfexplorer.studies.analysis import field_names
+from bfexplorer.studies.simulation import simulate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--preset", default="figure1", choices=PRESETS, help="default %(default)s")
+    parser.add_argument("--replicates", type=int, default=100, help="default %(default)s")
+    group = parser.add_argument_group("changes to the preset")
+    group.add_argument("--taxa", type=int, help="species, with one sample each")
+    group.add_argument("--genes", type=int)
+    group.add_argument("--sites", type=int, help="in each gene")
+    for name, meaning in (("height", "in substitutions per site"), ("theta-ratio", "theta over height")):
+        group.add_argument(
+            f"--{name}", type=_quantity, metavar="MEAN[,SD]", help=f"{meaning}; lognormal if SD is given"
+        )
+    group.add_argument("--simulating-model", metavar="MODEL", help="makes the data; --model analyses them")
+    group.add_argument("--shape", type=float, help="the true gamma shape, under +G")
+    group.add_argument("--invariant", type=float, help="the true proportion of invariant sites, under +I")
+    group.add_argument("--kappa", type=float, help="the true kappa, under HKY")
+    switch: dict[str, Any] = {"action": "store_true", "default": None}
+    group.add_argument("--heterotachy", **switch, help="give each edge of each gene its own rate")
+    group.add_argument("--heterotachy-sd", type=float, metavar="SD", help="the spread of those rates")
+    group.add_argument("--transferred-gene", **switch, help="move one species in the last gene's tree")
+    options.add_models_option(parser)
+    options.add_inference_options(parser)
+    add_running_options(parser)
+    options.add_json_option(parser)
+    parser.add_argument("--figure", type=_figure_path, metavar="FILE", help="save the scatter: .svg or .pdf")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    given = {name: getattr(arguments, name) for name in field_names(SimulationSettings)}
+    with options.progress_bar():
+        result = simulate(
+            arguments.preset,
+            replicates=arguments.replicates,
+            models=arguments.models,
+            model=arguments.model,
+            priors=options.priors_from(arguments),
+            se=arguments.se,
+            seed=arguments.seed,
+            **running_from(arguments),
+            **{name: value for name, value in given.items() if value is not None},
+        )
+    options.print_result(result, arguments)
+    if arguments.figure:
+        from bfexplorer.plots.export import save_figure
+        from bfexplorer.plots.simulation import dissonance_scatter
+
+        save_figure(dissonance_scatter(result), arguments.figure)
+
+
+def _quantity(text: str) -> float | LogNormal:
+    mean, comma, sd = text.partition(",")
+    try:
+        return LogNormal(float(mean), float(sd)) if comma else float(mean)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"write a number, or MEAN,SD, not {text!r}") from None
+
+
+def _figure_path(text: str) -> Path:
+    path = Path(text)
+    if path.suffix.lower() not in (".svg", ".pdf") or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"name an .svg or .pdf file in a folder that exists, not {text!r}")
+    return path

@@ -1,0 +1,89 @@
+"""The drill-down into one replicate of the Simulate page."""
+
+import asyncio
+
+import pandas as pd
+import panel as pn
+
+from bfexplorer.dashboard.frame.outputs import Figure, Table, download
+from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.dashboard.frame.work import Work
+from bfexplorer.data.writing import to_nexus
+from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree, topology_key, topology_posteriors
+from bfexplorer.studies.simulation import ReplicateDetail, SimulationStudy
+
+_SCROLL = """<script>document.querySelector("main")?.scrollTo({top: 440, behavior: "smooth"})</script>"""
+
+
+class ReplicateView(pn.viewable.Viewer):
+    """Makes a replicate again from its seed, and fills in as each part is ready."""
+
+    def __init__(self, study: SimulationStudy, index: int, seed: int) -> None:
+        super().__init__()
+        self._study, self._index, self._seed = study, index, seed
+        self._facts = Text("Making this replicate again from its seed.", kind="note")
+        title = Text(f"Replicate {index}", kind="title", align="center")
+        data = download(
+            "Its DNA (NEXUS)",
+            f"replicate{index}.nex",
+            lambda: to_nexus(study.genes(index, seed=seed).gene_set),
+        )
+        self._layout = pn.Column(
+            pn.Row(title, data, sizing_mode="stretch_width"),
+            self._facts,
+            html_pane(_SCROLL, margin=0),
+            sizing_mode="stretch_width",
+            min_height=500,
+        )
+
+    async def fill(self, work: Work) -> None:
+        what = f"Replicate {self._index}"
+        detail: ReplicateDetail = await work.call(what, self._study.detail, self._index, seed=self._seed)
+        simulated, evidence = detail.simulated, detail.comparison.evidence
+        shown = f" The first {MAX_GENES} genes are drawn." * (len(evidence.genes) > MAX_GENES)
+        self._facts.show(
+            f"Tree height {simulated.height:.3g}, theta ratio {simulated.theta_ratio:.3g}, "
+            f"{simulated.deep_coalescences} deep coalescences and {simulated.extra_lineages} extra lineages. "
+            f"Dissonance {detail.comparison.dissonance:.2f}, "
+            f"mean information {detail.comparison.information:.0f}%.{shown}"
+        )
+        trees = Figure("Gene trees in the species tree", filename="gene-trees")
+        posteriors = Figure("Each gene's topology posterior", filename="posteriors")
+        key = Figure(
+            "The numbered topologies",
+            filename="topologies",
+            caption="Thick edges are clades that the species tree lacks.",
+        )
+        models = Table("Marginal likelihoods", filename="marginal-likelihoods")
+        models.show(_models_table(detail))
+        graph = Figure("Congruence graph", filename="congruence")
+        self._layout[3:] = [
+            Text(detail.comparison.verdict.text, kind="verdict"),
+            pn.Row(trees, posteriors, sizing_mode="stretch_width"),
+            key,
+            models,
+            graph,
+        ]
+        # Each takes a tenth of a second to draw, so other visitors get a turn in between.
+        trees.show(genes_in_species_tree(simulated))
+        await asyncio.sleep(0.01)
+        posteriors.show(topology_posteriors(evidence.genes))
+        await asyncio.sleep(0.01)
+        key.show(topology_key(evidence.genes, simulated))
+
+    def __panel__(self) -> pn.Column:
+        return self._layout
+
+
+def _models_table(detail: ReplicateDetail) -> pd.DataFrame:
+    estimates = detail.comparison.evidence.models
+    best = max(estimate.log_ml for estimate in estimates.values())
+    return pd.DataFrame(
+        {
+            "model": model.upper(),
+            "log marginal likelihood": estimate.log_ml,
+            "standard error": estimate.se,
+            "behind the winner by": best - estimate.log_ml,
+        }
+        for model, estimate in estimates.items()
+    )

@@ -1,0 +1,92 @@
+"""Figure 1 as it fills. It is rendered once, and after that only new points go to the browser."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import holoviews as hv
+import panel as pn
+from bokeh.events import Tap
+
+from bfexplorer.dashboard.frame.outputs import Figure
+from bfexplorer.plots.simulation import COUNTS, axis_limits, dissonance_scatter, layer_columns, position
+from bfexplorer.plots.style import INK
+from bfexplorer.studies.simulation import SimulationStudy
+from bfexplorer.studies.simulation_result import Replicate, Simulation
+
+REACH = 0.03  # how near a click must be to a point, as a share of each axis
+
+
+class LiveScatter(pn.viewable.Viewer):
+    def __init__(self, on_pick: Callable[[int], None]) -> None:
+        super().__init__()
+        self._on_pick = on_pick
+        self._simulation = SimulationStudy().result([], seed=0)
+        self._count = next(iter(COUNTS))
+        self._limits: object = None
+        self._plot = hv.render(dissonance_scatter(self._simulation), backend="bokeh")
+        self._sources = [renderer.data_source for renderer in self._plot.renderers]
+        self._ring = self._plot.scatter([], [], size=22, fill_color=None, line_color=INK, line_width=2.5)
+        self._plot.on_event(Tap, self._tapped)
+        self._figure = Figure(
+            "Each simulated replicate, by the model that won. Click one.", filename="scatter"
+        )
+        self._figure.exported = lambda: dissonance_scatter(self._simulation, count=self._count)
+        self._pane = self._figure.show_rendered(self._plot)
+
+    def reset(self, simulation: Simulation, count: str) -> None:
+        self._simulation, self._count, self._limits = simulation, count, None
+        columns = layer_columns(simulation.replicates, count, simulation.study.settings.genes)
+
+        def change() -> None:
+            self._plot.xaxis.axis_label = COUNTS[count]
+            for source, data in zip(self._sources, columns, strict=True):
+                source.data = data
+
+        self._apply(change)
+
+    def add(self, simulation: Simulation, new: Sequence[Replicate]) -> None:
+        """Show the `new` replicates, which `simulation` already includes."""
+        self._simulation = simulation
+        columns = layer_columns(new, self._count, simulation.study.settings.genes)
+
+        def change() -> None:
+            for source, data in zip(self._sources, columns, strict=True):
+                if len(data["replicate"]):
+                    source.stream(data)
+
+        self._apply(change)
+
+    def ring(self, index: int | None) -> None:
+        points = [self._position(each) for each in self._simulation.replicates if each.replicate == index]
+        data = {"x": [x for x, _ in points], "y": [y for _, y in points]}
+        self._apply(lambda: self._ring.data_source.update(data=data))
+
+    def _apply(self, change: Callable[[], None]) -> None:
+        def locked() -> None:
+            change()
+            # A visitor's zoom stays unless the limits have to grow.
+            if (limits := axis_limits(self._simulation, self._count)) != self._limits:
+                self._limits = limits
+                for axis, (start, end) in zip((self._plot.x_range, self._plot.y_range), limits, strict=True):
+                    axis.update(start=start, end=end, reset_start=start, reset_end=end)
+            pn.io.push_notebook(self._pane)
+
+        pn.state.execute(locked, schedule=True)  # Bokeh's own models need the document's lock
+
+    def _position(self, replicate: Replicate) -> tuple[float, float]:
+        return position(replicate, self._count, self._simulation.study.settings.genes)
+
+    def _tapped(self, event: Any) -> None:
+        width, height = (axis.end - axis.start for axis in (self._plot.x_range, self._plot.y_range))
+
+        def distance(replicate: Replicate) -> float:
+            x, y = self._position(replicate)
+            return math.hypot((x - event.x) / width, (y - event.y) / height)
+
+        nearest = min(self._simulation.replicates, key=distance, default=None)
+        if nearest and distance(nearest) < REACH:
+            self._on_pick(nearest.replicate)
+
+    def __panel__(self) -> Figure:
+        return self._figure
