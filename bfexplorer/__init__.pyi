@@ -1,5 +1,14 @@
 from .data.genes import Gene as Gene
 from .data.genes import GeneSet as GeneSet
+from .data.reading import read_genes as read_genes
 from .errors import InputError as InputError
 from .models.priors import Priors as Priors
 from .models.substitution import SubstitutionModel as SubstitutionModel
+from .plots.export import save_figure as save_figure
+from .simulation.genes import simulate_genes as simulate_genes
+from .simulation.prior import simulate_from_prior as simulate_from_prior
+from .simulation.settings import LogNormal as LogNormal
+from .simulation.settings import SimulationSettings as SimulationSettings
+from .studies.combinability import Comparison as Comparison
+from .studies.combinability import compare as compare
+from .studies.simulation import simulate as simulate

@@ -35,6 +35,9 @@ class Result(ABC):
         tables = [table.to_string(index=False, float_format="{:.2f}".format) for table in self.tables()]
         return "\n\n".join([*tables, self.summary()])
 
+    def __repr__(self) -> str:
+        return str(self)
+
     def _repr_html_(self) -> str:
         tables = [
             table.to_html(index=False, float_format="{:.2f}".format, max_rows=40) for table in self.tables()

@@ -22,6 +22,7 @@ COMMANDS = {
     "sweep": "run simulations over a grid of parameters",
     "dissonance": "information and dissonance of posterior tree samples",
     "treelength": "posterior tree length under fixed rates, rate multipliers and unlinked edges",
+    "sample": "sample the posterior by MCMC, and write .p, .t and consensus tree files",
     "report": "write the whole analysis as one HTML file",
     "serve": "start the dashboard",
 }

@@ -25,6 +25,8 @@ class Precision:
     def __post_init__(self) -> None:
         if not MIN_SE <= self.se < math.inf:
             raise InputError(f"The standard error to reach must be at least {MIN_SE}, not {self.se}.")
+        if not 0 <= self.relative <= 1:
+            raise InputError(f"The relative error must be between 0 and 1, not {self.relative}.")
 
     def for_log_bf(self, log_bf: float) -> float:
         return max(self.se, self.relative * abs(log_bf))
@@ -54,7 +56,13 @@ class BayesFactor:
 
     @property
     def tie(self) -> bool:
-        return abs(self.log_bf) < 2 * self.se
+        return abs(self.log_bf) <= 2 * self.se
+
+    def reversed(self) -> "BayesFactor":
+        """The second model over the first."""
+        return BayesFactor(
+            -self.log_bf, self.se, {"upper": "lower", "lower": "upper", None: None}[self.bound]
+        )
 
     def __str__(self) -> str:
         prefix = {"upper": "at most ", "lower": "at least ", None: ""}[self.bound]
@@ -88,3 +96,12 @@ class Evidence:
     genes: tuple[GeneEvidence, ...]
     shared_posteriors: Mapping[str, TreeDistribution]
     precise: bool
+
+    @property
+    def winner(self) -> str:
+        return max(self.models, key=lambda model: self.models[model].log_ml)
+
+    @property
+    def tie(self) -> bool:
+        """Whether some other model is within two errors of the winner."""
+        return any(factor.tie for pair, factor in self.log_bf.items() if self.winner in pair)

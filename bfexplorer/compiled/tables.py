@@ -1,0 +1,22 @@
+"""Tabulated functions, for those too slow to evaluate inside a kernel."""
+
+from numpy.typing import NDArray
+
+from bfexplorer.compiled.compiler import inlined
+from bfexplorer.compiled.lanes import WIDTH, Lanes, lane, maximum, minimum
+
+
+@inlined
+def interpolate(table: NDArray, limits: tuple[float, float], where: Lanes, out: NDArray) -> None:
+    """Read each column of a table whose rows are spread evenly over `limits` into the next lanes of `out`.
+
+    Values are linear between rows, and constant beyond the ends.
+    """
+    last = len(table) - 1
+    positions = minimum(maximum((where - limits[0]) * (last / (limits[1] - limits[0])), 0.0), last)
+    for index in range(WIDTH):
+        position = lane(positions, index)
+        row = min(int(position), last - 1)
+        for column in range(table.shape[1]):
+            rise = table[row + 1, column] - table[row, column]
+            out[column * WIDTH + index] = table[row, column] + (position - row) * rise

@@ -1,0 +1,34 @@
+"""The one place that chooses between the two engines."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.errors import InputError
+from bfexplorer.inference.estimates import Evidence, Precision
+from bfexplorer.models.priors import Priors
+from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
+from bfexplorer.trees.splits import EdgeLengths
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA
+
+
+class Engine(Protocol):
+    """Answers depend on the seed and on the questions asked so far, never on the number of threads."""
+
+    def evidence(
+        self, models: tuple[str, ...], precision: Precision, members: Sequence[int] | None = None
+    ) -> Evidence:
+        """The marginal likelihoods of these genes, or of all. Work on each gene is kept for later calls."""
+
+    def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
+        """Draws from HETERO's posterior: for each, every gene's tree and parameters."""
+
+
+def engine_for(
+    gene_set: GeneSet, *, model: SubstitutionModel, priors: Priors, seed: int, threads: int = 1
+) -> Engine:
+    if not 4 <= len(gene_set.taxa) <= MAX_LISTED_TAXA:
+        raise InputError(f"Choose 4 to {MAX_LISTED_TAXA} taxa, not {len(gene_set.taxa)}.")
+    from bfexplorer.inference.importance.engine import ImportanceEngine
+
+    return ImportanceEngine(gene_set, model=model, priors=priors, seed=seed, threads=threads)

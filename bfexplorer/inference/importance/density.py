@@ -1,0 +1,179 @@
+"""One gene's likelihood times prior, in coordinates that make it nearly normal.
+
+Cube roots do that: a gamma variable's is close to normal however small its shape (Wilson & Hilferty
+1931). So proportions p are written u ** 3 / sum(u ** 3), for u that sum to one and whose last is implied.
+A length is sinh(u) ** 3, which turns into a logarithm where saturation leaves a long tail.
+
+The coordinates are, in order: the edge proportions, the tree length, the gamma shape, the invariant
+proportion, the exchangeabilities and the frequencies.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bfexplorer.compiled.compiler import inlined, kernel
+from bfexplorer.compiled.lanes import WIDTH, Lanes, expm1, if_less, like, load, log, maximum, minimum, store
+from bfexplorer.compiled.tables import interpolate
+from bfexplorer.likelihood.pruning import (
+    EDGES,
+    EXCHANGEABILITIES,
+    FREQUENCIES,
+    INVARIANT,
+    SCALE,
+    SHAPE,
+    VARIABLE,
+    log_likelihoods,
+)
+from bfexplorer.likelihood.subtrees import Indices
+
+LOG_LENGTH_RANGE = (-32.0, 16.0)
+IMPOSSIBLE = -1e30  # the log density outside the prior's support; finite, so that differences stay numbers
+_SMALLEST = 1e-4  # the prior puts about 1e-12 below this coordinate
+LONGEST = 6.0  # as a coordinate; the length is 8 million
+
+
+class Density(NamedTuple):
+    """All that defines the posterior of some genes on one topology, as a kernel can take it.
+
+    Attributes:
+        patterns, counts: Every gene's site patterns, end to end; gene g's start at `pattern_starts[g]`.
+        site_shares: Each gene's share of the sites.
+        couplings: For each gene, how far to believe the data's correlations between kinds of parameter.
+        concentrations: For each row of a parameter array, its Dirichlet or gamma shape; zero if it is fixed.
+        length_prior: The log of the prior's factor in tree length, over LOG_LENGTH_RANGE.
+        log_constant: Each gene's part of the log of the prior's normalising constant.
+        shared: How many leading coordinates the genes share.
+        shared_part: The part of those coordinates' log prior that each gene carries.
+        kinds: For each coordinate: 0 for edge proportions, 1 for rates and lengths, then 2 and 3 for
+            exchangeabilities and frequencies.
+    """
+
+    joins: Indices
+    edge_rows: Indices
+    patterns: NDArray[np.uint8]
+    counts: NDArray[np.float64]
+    pattern_starts: NDArray[np.intp]
+    site_shares: NDArray[np.float64]
+    couplings: NDArray[np.float64]
+    rate_table: NDArray[np.float64]
+    concentrations: NDArray[np.float64]
+    shape_rate: float
+    length_prior: NDArray[np.float64]
+    log_constant: float
+    shared: int
+    shared_part: float
+    kinds: Indices
+
+
+@inlined
+def _decode_proportions(
+    points: NDArray, at: int, parameters: NDArray, row: int, count: int, draw: int, concentrations: NDArray
+) -> tuple[Lanes, Lanes]:
+    """Decode `count - 1` coordinates. Returns their log Dirichlet density and the least of the u."""
+    draws = points.shape[1]
+    left, least = like(points, 1.0), like(points, 1.0)
+    cubes, log_density, mass = like(points, 0.0), like(points, 0.0), 0.0
+    for k in range(count):
+        root = load(points, (at + k) * draws + draw) if k < count - 1 else left
+        left, least = left - root, minimum(root, least)
+        root = minimum(maximum(root, _SMALLEST), 1.0)
+        store(parameters, (row + k) * draws + draw, root * root * root)
+        cubes += root * root * root
+        log_density += (3 * concentrations[row + k] - 1) * log(root)
+        mass += concentrations[row + k]
+    for k in range(row, row + count):
+        store(parameters, k * draws + draw, load(parameters, k * draws + draw) / cubes)
+    return log_density - mass * log(cubes), least
+
+
+@kernel
+def decode(density: Density, gene: int, others: float, points: NDArray) -> tuple[NDArray, NDArray]:
+    """The parameter array and the log prior density of each column of `points`.
+
+    Genes with rate multipliers are tied together by the prior on their mean tree length. Here the other
+    genes' part of that mean is held at `others`; `length_correction` restores the exact prior.
+    """
+    concentrations, draws = density.concentrations, points.shape[1]
+    edges = len(concentrations) - EDGES
+    parameters = np.empty((len(concentrations), draws), points.dtype)
+    log_priors = np.empty(draws, np.float64)
+    looked_up = np.empty(WIDTH, np.float64)
+    for draw in range(0, draws, WIDTH):
+        for row in range(EDGES):
+            fixed = 0.0 if row == INVARIANT else 0.25 if FREQUENCIES <= row < SCALE else 1.0
+            store(parameters, row * draws + draw, fixed)
+        part, least = _decode_proportions(points, 0, parameters, EDGES, edges, draw, concentrations)
+        log_prior = like(log_priors, density.log_constant) + part * density.shared_part
+
+        root = load(points, (edges - 1) * draws + draw)
+        grown, least = expm1(minimum(maximum(root, _SMALLEST), LONGEST)), minimum(root, least)
+        sinh = 0.5 * (grown + grown / (grown + 1.0))
+        length = sinh * sinh * sinh
+        store(parameters, SCALE * draws + draw, length)
+        log_prior += (3 * concentrations[SCALE] - 1) * log(sinh) + log(3.0 * (grown + 1.0 - sinh))
+        log_mean = log(like(log_priors, length) * density.site_shares[gene] + others)
+        interpolate(density.length_prior, LOG_LENGTH_RANGE, log_mean, looked_up)
+        log_prior += load(looked_up, 0)
+
+        at = edges
+        if concentrations[SHAPE]:
+            root = load(points, at * draws + draw)
+            root, least = maximum(root, _SMALLEST), minimum(root, least)
+            store(parameters, SHAPE * draws + draw, root * root * root)
+            log_prior += 2.0 * log(root) - density.shape_rate * (root * root * root)
+            at += 1
+        for row, end in ((INVARIANT, VARIABLE + 1), (EXCHANGEABILITIES, FREQUENCIES), (FREQUENCIES, SCALE)):
+            if concentrations[row]:
+                count = end - row if concentrations[end - 1] else 2
+                part, lowest = _decode_proportions(points, at, parameters, row, count, draw, concentrations)
+                log_prior, least, at = log_prior + part, minimum(lowest, least), at + count - 1
+                if count < end - row:  # HKY: AC stands for every transversion, and AG for both transitions
+                    for pair in range(2, 6):
+                        same = load(parameters, (row + (pair == 4)) * draws + draw)
+                        store(parameters, (row + pair) * draws + draw, same)
+        store(log_priors, draw, if_less(_SMALLEST, least, log_prior, IMPOSSIBLE))
+    return parameters, log_priors
+
+
+@kernel
+def log_posterior(
+    density: Density, gene: int, others: float, points: NDArray, by_pattern: NDArray
+) -> tuple[NDArray, NDArray]:
+    """The log of likelihood times prior at each column of `points`, and the parameter array."""
+    parameters, totals = decode(density, gene, others, points)
+    start, end = density.pattern_starts[gene], density.pattern_starts[gene + 1]
+    taxa = len(density.joins) + 2
+    patterns = density.patterns[start * taxa : end * taxa].reshape(taxa, end - start)
+    counts = density.counts[start:end]
+    likelihoods = log_likelihoods(
+        parameters, density.edge_rows, density.joins, patterns, counts, density.rate_table, by_pattern
+    )
+    for draw in range(len(totals)):
+        total = totals[draw] + likelihoods[draw]
+        totals[draw] = total if total > IMPOSSIBLE else IMPOSSIBLE
+    return totals, parameters
+
+
+@inlined
+def _length_prior_at(table: NDArray, length: float) -> float:
+    low, high = LOG_LENGTH_RANGE
+    position = (min(max(math.log(max(length, 1e-300)), low), high) - low) * (len(table) - 1) / (high - low)
+    row = min(int(position), len(table) - 2)
+    return table[row, 0] + (position - row) * (table[row + 1, 0] - table[row, 0])
+
+
+@kernel
+def length_correction(density: Density, others: NDArray, lengths: NDArray) -> NDArray[np.float64]:
+    """What to add to the genes' summed log posteriors, for tree lengths given as genes by draws."""
+    corrections = np.empty(lengths.shape[1], np.float64)
+    for draw in range(len(corrections)):
+        mean, counted = 0.0, 0.0
+        for gene in range(len(lengths)):
+            part = density.site_shares[gene] * lengths[gene, draw]
+            mean += part
+            counted += _length_prior_at(density.length_prior, part + others[gene])
+        corrections[draw] = _length_prior_at(density.length_prior, mean) - counted
+    return corrections

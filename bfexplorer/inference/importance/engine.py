@@ -1,0 +1,209 @@
+"""Marginal likelihoods of the three models, with effort put where the error comes from."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.inference.estimates import BayesFactor, Estimate, Evidence, GeneEvidence, Precision
+from bfexplorer.inference.importance.density import decode
+from bfexplorer.inference.importance.rows import Row
+from bfexplorer.inference.importance.sums import TopologySum
+from bfexplorer.inference.importance.target import Patterns, Target
+from bfexplorer.likelihood.pruning import EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
+from bfexplorer.models.priors import Priors
+from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
+from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
+from bfexplorer.progress import checkpoint
+from bfexplorer.threads import run_each
+from bfexplorer.trees.splits import EdgeLengths
+
+MAX_ROUNDS = 8  # the cap on effort; each round after the first asks up to twice the precision of the last
+LOOSEST_GENE_SE = 0.2  # looser than this, a gene's error and its topology posterior could not be trusted
+LARGEST_SLACK = 0.01  # the most that a sum leaves unsampled
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """A model's log marginal likelihood as it stands, and how it depends on each topology of each row."""
+
+    log_ml: float
+    slopes: dict[Row, NDArray[np.float64]]
+    unsampled: float
+
+    @classmethod
+    def of(cls, sums: Sequence[TopologySum]) -> "_Reading":
+        slopes = {row: shares for each in sums for shares in [each.shares()] for row in each.rows}
+        # The log of an unbiased estimate is low by half its variance, which adds up over many genes.
+        log_ml = sum(each.log_mean() for each in sums) + _sampling_variance(slopes) / 2
+        return cls(log_ml, slopes, sum(each.unsampled_share() for each in sums))
+
+    def estimate(self) -> Estimate:
+        return Estimate(self.log_ml, math.sqrt(_sampling_variance(self.slopes) + self.unsampled**2))
+
+    def over(self, other: "_Reading") -> BayesFactor:
+        slopes = {
+            row: self.slopes.get(row, 0) - other.slopes.get(row, 0) for row in self.slopes | other.slopes
+        }
+        variance = _sampling_variance(slopes) + self.unsampled**2 + other.unsampled**2
+        return BayesFactor(self.log_ml - other.log_ml, math.sqrt(variance))
+
+
+def _sampling_variance(slopes: dict) -> float:
+    return float(sum(row.by_cell(slope) ** 2 @ row.variance for row, slope in slopes.items()))
+
+
+class ImportanceEngine:
+    """The engine for 4 to 8 taxa. It keeps the table Z[gene, topology], so later questions cost less."""
+
+    def __init__(
+        self, gene_set: GeneSet, *, model: SubstitutionModel, priors: Priors, seed: int, threads: int = 1
+    ) -> None:
+        self.gene_set, self.model, self.priors, self.threads = gene_set, model, priors, threads
+        self._seed = seed
+        self._patterns = [Patterns.of(gene) for gene in gene_set.genes]
+        self.alone = [TopologySum([self._row([gene])]) for gene in range(len(self._patterns))]
+
+    def evidence(
+        self, models: tuple[str, ...], precision: Precision, members: Sequence[int] | None = None
+    ) -> Evidence:
+        members = range(len(self.alone)) if members is None else members
+        alone = [self.alone[gene] for gene in members]
+        sums = {SEPARATE: alone}
+        if len(members) == 1:
+            sums |= dict.fromkeys(models, alone)
+        else:
+            sums |= {model: [self.shared_sum(model, members)] for model in models if model != SEPARATE}
+        readings, precise = self.solve(sums, models, precision)
+        return Evidence(
+            models={model: readings[model].estimate() for model in models},
+            log_bf={(a, b): readings[a].over(readings[b]) for a, b in combinations(models, 2)},
+            genes=tuple(self.gene_evidence(gene) for gene in members),
+            shared_posteriors={model: sums[model][0].posterior() for model in models if model != SEPARATE},
+            precise=precise,
+        )
+
+    def shared_sum(self, model: str, members: Sequence[int]) -> TopologySum:
+        if model == CONCATENATED:
+            return TopologySum([self._row(members)])
+        return TopologySum([self.alone[gene].rows[0] for gene in members])
+
+    def gene_evidence(self, gene: int) -> GeneEvidence:
+        alone = self.alone[gene]
+        row, best = alone.rows[0], int(alone.shares().argmax())
+        tree = row.target.edge_lengths(row.space.topologies[best], row.mode(best)[0])
+        return GeneEvidence(
+            self.gene_set.genes[gene].name, _Reading.of([alone]).estimate(), alone.posterior(), tree
+        )
+
+    def solve(
+        self, sums: dict[str, list[TopologySum]], asked: tuple[str, ...], precision: Precision
+    ) -> tuple[dict[str, _Reading], bool]:
+        """Rank and sample until the models asked for are precise enough, or the cap on effort is reached."""
+        wanted = dict.fromkeys(sums, math.inf)
+        boosts = dict.fromkeys(sums, 1.0)
+        checkpoint(0.0, "Searching topologies")
+        self._explore(sums, wanted)
+        for attempt in range(MAX_ROUNDS + 1):
+            readings = {model: _Reading.of(each) for model, each in sums.items()}
+            wanted, missed = _errors_to_reach(readings, asked, precision)
+            missed |= {
+                model for model in sums if readings[model].unsampled > 3 * LARGEST_SLACK * len(sums[model])
+            }
+            if (attempt and not missed) or attempt == MAX_ROUNDS:
+                break
+            for model in missed if attempt else ():
+                boosts[model] *= min(2.0, max(1.1, (readings[model].estimate().se / wanted[model]) ** 2))
+            goals = {
+                model: wanted[model] / math.sqrt(boosts[model]) for model in (missed if attempt else sums)
+            }
+            checkpoint(1 - 0.7 * 0.4**attempt, "Integrating")
+            self._explore({model: sums[model] for model in goals}, goals)
+            self._sample(sums, goals)
+        return readings, not missed
+
+    def _explore(self, sums: dict[str, list[TopologySum]], goals: dict[str, float]) -> None:
+        jobs = {each: _slack(goals[model], len(group)) for model, group in sums.items() for each in group}
+        run_each(
+            lambda each: each.explore(jobs[each]),
+            [each for each in jobs if len(each.rows) == 1],
+            self.threads,
+        )
+        for each, slack in jobs.items():
+            if len(each.rows) > 1:
+                each.explore(slack)
+
+    def _sample(self, sums: dict[str, list[TopologySum]], goals: dict[str, float]) -> None:
+        """A cell's precision is in proportion to its share, which splits the variance evenly among rows."""
+        precisions: dict[Row, NDArray] = defaultdict(lambda: np.zeros(1))
+        for model, goal in goals.items():
+            rows = sum(len(each.rows) for each in sums[model])
+            per_row = max(1.1 * rows / goal**2, LOOSEST_GENE_SE**-2)
+            for each in sums[model]:
+                demands = per_row * each.demands(_slack(goal, len(sums[model])))
+                for row in each.rows:
+                    precisions[row] = np.maximum(precisions[row], row.by_cell(demands))
+        longest_first = sorted(precisions, key=lambda row: -row.target.sites)
+        run_each(lambda row: row.refine(precisions[row]), longest_first, self.threads)
+
+    def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
+        """Draws from HETERO's posterior: for each, every gene's tree and parameters."""
+        hetero = self.shared_sum(HETERO, range(len(self.alone)))
+        self.solve({HETERO: [hetero]}, (HETERO,), Precision(LOOSEST_GENE_SE * math.sqrt(len(self.alone))))
+        rng = np.random.default_rng(self._seed)
+        picks = rng.choice(len(hetero.rows[0].space), count, p=hetero.shares())
+        draws: list[list[tuple[EdgeLengths, SubstitutionParameters]]] = [[] for _ in picks]
+        for index in np.unique(picks):
+            places = np.flatnonzero(picks == index)
+            for row in hetero.rows:
+                topology = row.space.topologies[index]
+                sample = row.integral(row.cell_of[index]).draw(256 + 16 * len(places))
+                columns = rng.choice(len(sample.weights), len(places), p=sample.weights)
+                parameters = decode(row.target.density(topology), 0, 0.0, sample.points[0])[0]
+                for place, column in zip(places, columns, strict=True):
+                    tree = row.target.edge_lengths(topology, sample.points[0][:, column])
+                    draws[place].append((tree, _substitution_parameters(parameters[:, column])))
+        return draws
+
+    def _row(self, members: Sequence[int]) -> Row:
+        target = Target([self._patterns[gene] for gene in members], self.model, self.priors)
+        return Row(target, hash((self._seed, *members)))
+
+
+def _slack(goal: float, sums: int) -> float:
+    """What is left out of each sum errs in one direction, so it adds up in full."""
+    return min(0.3 * goal / sums, LARGEST_SLACK)
+
+
+def _errors_to_reach(
+    readings: dict[str, _Reading], asked: tuple[str, ...], precision: Precision
+) -> tuple[dict[str, float], set[str]]:
+    """The error that each model should aim for, and the models that are not yet precise enough."""
+    wanted = dict.fromkeys(readings, math.inf)
+    missed = set()
+    if not precision.relative or len(asked) == 1:
+        strict = asked if precision.relative else readings
+        wanted |= dict.fromkeys(strict, precision.se)
+        missed = {model for model in strict if readings[model].estimate().se > precision.se}
+    for pair in combinations(asked, 2):
+        factor = readings[pair[0]].over(readings[pair[1]])
+        allowed = precision.for_log_bf(factor.log_bf)
+        for model in pair:
+            wanted[model] = min(wanted[model], allowed / math.sqrt(2))
+            if factor.se > allowed and readings[model].estimate().se > 0.95 * allowed / math.sqrt(2):
+                missed.add(model)
+    return wanted, missed
+
+
+def _substitution_parameters(column: NDArray) -> SubstitutionParameters:
+    values = column.astype(float)
+    frequencies = values[FREQUENCIES:SCALE] / values[FREQUENCIES:SCALE].sum()
+    exchangeabilities = tuple(values[EXCHANGEABILITIES:FREQUENCIES].tolist())
+    return SubstitutionParameters(
+        exchangeabilities, tuple(frequencies.tolist()), values[SHAPE], values[INVARIANT]
+    )

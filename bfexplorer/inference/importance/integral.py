@@ -1,0 +1,167 @@
+"""The marginal likelihood on one topology, brought to whatever precision is asked of it."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp
+
+from bfexplorer.inference.importance.adaptation import improve
+from bfexplorer.inference.importance.density import Density
+from bfexplorer.inference.importance.modes import find_mode
+from bfexplorer.inference.importance.proposals import Mixture
+from bfexplorer.inference.importance.sampling import Proposal, Sample, draw_sample
+from bfexplorer.inference.importance.survey import Piece, Survey
+from bfexplorer.inference.importance.target import Target
+
+NO_WINDOW = np.zeros((0, 0))
+
+_LEAST_DRAWS = 32
+_PILOT_DRAWS = 256
+_BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
+_TAME_SPREAD = 5.0  # past this, the weights' variance is too rough a guide to the error
+_WORST_SPREAD = 200.0  # the cap on effort: no more draws than this for each unit of precision
+_MAX_ADAPTATIONS = 12
+
+
+class Integral:
+    """Precision is one over the squared standard error of the log. Spread is the variance of a single
+    weight over its squared mean, so precision is draws over spread.
+
+    Draws that chose the proposal or the number of draws are never counted, since keeping only those that
+    looked calm would bias the estimate low.
+
+    Attributes:
+        mode: The highest mode found, genes by coordinates.
+        log_laplace: The Laplace approximation there. It guides effort, and is never a result.
+        rugged: Whether the survey found mass that the mode's approximation misses.
+        spread: That of the current proposal, once it has been tried.
+        first_spread: That of the proposal before any refit, once scouted.
+    """
+
+    def __init__(self, target: Target, density: Density, start: NDArray, seed: int, *, survey: bool) -> None:
+        self._target, self._density, self._seed = target, density, seed
+        self._others = np.zeros(len(start))
+        self._fit(start)
+        pieces = self._survey() if survey else [[] for _ in start]
+        self.rugged = any(pieces)
+        self._proposal = self._first_proposal(pieces)
+        self.spread = self.first_spread = math.nan
+        self._adaptations = 0
+        self._forget()
+
+    @property
+    def log_ml(self) -> float:
+        return self._log_sum - math.log(self._draws)
+
+    @property
+    def variance(self) -> float:
+        """The squared standard error of `log_ml`."""
+        return self._counted_spread() / self._draws
+
+    def scout(self) -> float:
+        """Try the first proposal, and return a rough log marginal likelihood."""
+        sample = self.draw(self._pilot_size(_PILOT_DRAWS))
+        self.first_spread = len(sample.log_weights) / sample.effective_size - 1
+        return float(logsumexp(sample.log_weights) - math.log(len(sample.log_weights)))
+
+    def refine(self, precision: float, expected_spread: float) -> None:
+        """Draw for this precision. A similar integral's spread, if tame, saves a small job its pilot run."""
+        if self._draws:
+            if self.variance * precision <= 1:
+                return
+            if self._counted_spread() > max(_TAME_SPREAD, 2 * self.spread) and self.can_adapt:
+                self._adapt(precision)
+            else:
+                self.spread = self._counted_spread()
+        elif math.isnan(self.spread):
+            if (
+                self.rugged
+                or expected_spread > _TAME_SPREAD
+                or expected_spread * precision > 4 * _PILOT_DRAWS
+            ):
+                self._adapt(precision)
+            else:
+                self.spread = expected_spread
+        wanted = max(_LEAST_DRAWS, min(self.spread, _WORST_SPREAD) * max(1.15 * precision, 4))
+        batch = max(_BATCH_EVALUATIONS // (len(self.mode) * self._proposal.inner_draws), 8)
+        while self._draws < wanted:
+            log_weights = self.draw(min(math.ceil(wanted - self._draws), batch)).log_weights
+            highest = log_weights.max()
+            weights = np.exp(log_weights - highest)
+            self._draws += len(weights)
+            self._log_sum = np.logaddexp(self._log_sum, highest + math.log(weights.sum()))
+            self._log_squares = np.logaddexp(self._log_squares, 2 * highest + math.log(weights @ weights))
+
+    @property
+    def can_adapt(self) -> bool:
+        return self._adaptations < _MAX_ADAPTATIONS
+
+    def draw(self, count: int) -> Sample:
+        self._seed = hash((self._seed, count))
+        return draw_sample(self._density, self._proposal, count, self._seed)
+
+    def _forget(self) -> None:
+        self._draws, self._log_sum, self._log_squares = 0, -math.inf, -math.inf
+
+    def _counted_spread(self) -> float:
+        second_moment = self._draws * math.exp(self._log_squares - 2 * self._log_sum)
+        return max(second_moment - 1, 0.0) * self._draws / (self._draws - 1)
+
+    def _adapt(self, precision: float) -> None:
+        """Refit the proposal until its weights are tame and a better one would not repay the search."""
+        self._forget()
+        samples: list[Sample] = []
+        count = _PILOT_DRAWS * (2 if self.rugged else 1) * (1 + self._adaptations)
+        while True:
+            samples.append(self.draw(self._pilot_size(count)))
+            drawn = len(samples[-1].log_weights)
+            self.spread = drawn / samples[-1].effective_size - 1
+            settled = self.spread < min(_TAME_SPREAD, drawn / 20) and (len(samples) > 1 or not self.rugged)
+            if (settled and self.spread * precision < 4 * drawn) or not self.can_adapt:
+                return
+            self._adaptations += 1
+            grow = 3 if self.rugged or self._adaptations > 1 else 0
+            self._proposal = improve(self._density, self._proposal, samples[-3:], grow)
+            count = int(1.4 * count)
+
+    def _pilot_size(self, evaluations: int) -> int:
+        return max(2 * evaluations // (self._proposal.inner_draws + 1), evaluations // 6)
+
+    def _fit(self, start: NDArray) -> None:
+        self.mode, self._whiteners, self.log_laplace = find_mode(
+            self._density, start, NO_WINDOW, self._others, 0.02
+        )
+
+    def _survey(self) -> list[list[Piece]]:
+        """Each gene's pieces beside the mode's own, after moving to a higher mode if there is one."""
+        for last_try in (False, False, True):
+            surveys = (
+                Survey(self._target, self._density, gene, *each)
+                for gene, each in enumerate(zip(self._others, self.mode, self._whiteners, strict=True))
+            )
+            pieces = [survey.pieces() for survey in surveys]
+            start = self.mode.copy()
+            for gene, found in enumerate(pieces):
+                best = max(found, key=lambda piece: piece.log_mass, default=None)
+                if best is not None and best.log_mass > 2:
+                    start[gene, self._density.shared :] = best.mean[self._density.shared :]
+            if last_try or np.array_equal(start, self.mode):
+                break
+            self._fit(start)
+        return pieces
+
+    def _first_proposal(self, pieces: list[list[Piece]]) -> Proposal:
+        heavy = int((self._density.kinds < 3).sum())
+        degrees = 4.0 if self._density.couplings.max() == 1 or self.rugged else 12.0
+        own = []
+        for mode, whitener, found in zip(self.mode, self._whiteners, pieces, strict=True):
+            means, whiteners, log_masses = map(np.array, zip(Piece(mode, whitener, 0.0), *found, strict=True))
+            weights = np.exp(0.5 * (log_masses - log_masses.max()))  # the small pieces are the least known
+            own.append(Mixture(weights / weights.sum(), means, whiteners, heavy, degrees))
+        if len(own) == 1:
+            return Proposal(None, tuple(own), self._others, 1)
+        count = self._density.shared
+        means, whiteners = self.mode[:1, :count].copy(), self._whiteners[:1, :count, :count].copy()
+        shared = Mixture(np.ones(1), means, whiteners, heavy, degrees)
+        return Proposal(shared, tuple(own), self._others, max(4, len(own)))

@@ -1,0 +1,196 @@
+"""Posterior modes by Fisher scoring, with no gradient code.
+
+One batch of finite differences gives every pattern's score, and so the gradient and the information
+matrix; a second batch searches the line. Genes that share edge proportions are independent given them,
+so their matrix is an arrow, and the work grows only linearly with the number of genes.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bfexplorer.compiled.compiler import inlined, kernel
+from bfexplorer.compiled.lanes import WIDTH, like, load, log, store
+from bfexplorer.inference.importance.density import IMPOSSIBLE, Density, length_correction, log_posterior
+from bfexplorer.likelihood.pruning import EDGES
+
+_STRIDES = (0.02, 0.1, 0.25, 0.5, 0.75, 1.0, 1.5, 2.5)  # multiples of the Newton step, one for each lane
+_MAX_STEPS = 60
+
+
+@inlined
+def _add_outer_product(matrix: NDArray, values: NDArray, row: int, weight: float, scratch: NDArray) -> None:
+    """Add weight * d d' to the lower triangle, where d is the row's differences from its last value."""
+    width = values.shape[1]
+    for column in range(0, width, WIDTH):
+        store(scratch, column, load(values, row * width + column) - values[row, width - 1])
+    for i in range(len(matrix)):
+        factor = like(matrix, weight * scratch[i])
+        for column in range(0, i + 1, WIDTH):
+            store(
+                matrix, i * width + column, load(matrix, i * width + column) + factor * load(scratch, column)
+            )
+
+
+@inlined
+def _score(
+    density: Density, gene: int, others: float, point: NDArray, gradient: NDArray, information: NDArray
+) -> float:
+    """Fill in the gradient and the information's lower triangle, and return the log posterior."""
+    size, width = information.shape
+    nudge = 1e-3 if point.itemsize == 4 else 1e-6
+    points = np.empty((size, width), point.dtype)
+    for i in range(size):
+        for column in range(0, width, WIDTH):
+            store(points, i * width + column, point[i])
+            store(information, i * width + column, 0.0)
+        points[i, i] += nudge
+    first, end = density.pattern_starts[gene], density.pattern_starts[gene + 1]
+    by_pattern = np.empty((end - first, width), point.dtype)
+    values, parameters = log_posterior(density, gene, others, points, by_pattern)
+
+    scratch = np.empty(width, np.float64)
+    for pattern in range(end - first):
+        _add_outer_product(
+            information, by_pattern, pattern, density.counts[first + pattern] / nudge**2, scratch
+        )
+    for i in range(size):
+        for j in range(i):
+            if density.kinds[i] != density.kinds[j]:
+                information[i, j] *= density.couplings[gene]
+    # The prior curves the posterior about as much as its concentration's worth of observations would.
+    for row, concentration in enumerate(density.concentrations):
+        if concentration:
+            for at in range(row * width, (row + 1) * width, WIDTH):
+                store(parameters, at, log(load(parameters, at)))
+            observations = (concentration - 1 / 3) * (density.shared_part if row >= EDGES else 1.0)
+            _add_outer_product(information, parameters, row, observations / nudge**2, scratch)
+    for i in range(size):
+        slope = (values[i] - values[width - 1]) / nudge + 0.5 * nudge * information[i, i]
+        gradient[i] = slope if values[i] > IMPOSSIBLE else -1 / nudge
+    return values[width - 1]
+
+
+@inlined
+def _eliminate(matrix: NDArray, vector: NDArray, start: int, end: int) -> None:
+    """Cholesky elimination of coordinates end - 1 down to start, leaving the rest their Schur complement."""
+    for k in range(end - 1, start - 1, -1):
+        pivot = math.sqrt(max(matrix[k, k], 1e-2))
+        matrix[k, k] = pivot
+        vector[k] /= pivot
+        for i in range(k):
+            matrix[k, i] /= pivot
+            vector[i] -= matrix[k, i] * vector[k]
+            for j in range(i + 1):
+                matrix[i, j] -= matrix[k, i] * matrix[k, j]
+
+
+@inlined
+def _pull(anchor: NDArray, stiffness: NDArray, point: NDArray, gradient: NDArray) -> float:
+    """Add the anchor's pull to the gradient, and return its penalty."""
+    penalty = 0.0
+    for i in range(len(stiffness)):
+        force = 0.0
+        for j in range(len(stiffness)):
+            force += stiffness[i, j] * (anchor[j] - point[j])
+        gradient[i] += force
+        penalty += 0.5 * force * (anchor[i] - point[i])
+    return penalty
+
+
+@kernel
+def find_mode(
+    density: Density, starts: NDArray, stiffness: NDArray, others: NDArray, tolerance: float
+) -> tuple[NDArray, NDArray, float]:
+    """Climb from `starts`, which is genes by coordinates.
+
+    Args:
+        stiffness: Unless it is empty, the precision of a normal window that holds each gene near its start.
+        others: For `decode`. It is kept up to date if there are several genes.
+        tolerance: Stop when the next step promises less gain in log density than this.
+
+    Returns:
+        The mode; for each gene a lower triangle T such that T (x - mode) is about standard normal; and the
+        Laplace approximation to the log integral, window included.
+    """
+    genes, size = starts.shape
+    shared, width = density.shared, (size // WIDTH + 1) * WIDTH
+    point = starts.copy()
+    steps, information = np.empty((genes, size), np.float64), np.empty((genes, size, width), np.float64)
+    trials, lengths = np.empty((genes, WIDTH, size), starts.dtype), np.empty((genes, WIDTH), np.float64)
+    columns, unused = np.empty((size, WIDTH), starts.dtype), np.empty(size, np.float64)
+    height = gain = 0.0
+    for attempt in range(_MAX_STEPS):
+        height = gain = 0.0
+        if genes > 1:
+            mean = 0.0
+            for gene in range(genes):
+                for index in range(WIDTH):
+                    lengths[gene, index] = math.sinh(point[gene, shared]) ** 3
+                mean += density.site_shares[gene] * lengths[gene, 0]
+            for gene in range(genes):
+                others[gene] = max(mean - density.site_shares[gene] * lengths[gene, 0], 0.0)
+            height = length_correction(density, others, lengths)[0]
+
+        for gene in range(genes):
+            height += _score(density, gene, others[gene], point[gene], steps[gene], information[gene])
+            height -= _pull(starts[gene], stiffness, point[gene], steps[gene])
+            for i in range(len(stiffness)):
+                for j in range(i + 1):
+                    information[gene, i, j] += stiffness[i, j]
+            _eliminate(information[gene], steps[gene], shared, size)
+            for i in range(shared if gene else 0):
+                steps[0, i] += steps[gene, i]
+                for j in range(i + 1):
+                    information[0, i, j] += information[gene, i, j]
+        _eliminate(information[0], steps[0], 0, shared)
+        for gene in range(genes):
+            for i in range(size):
+                if gene and i < shared:
+                    steps[gene, i] = steps[0, i]
+                    for j in range(i + 1):
+                        information[gene, i, j] = information[0, i, j]
+                    continue
+                gain += 0.5 * steps[gene, i] ** 2
+                for j in range(i):
+                    steps[gene, i] -= information[gene, i, j] * steps[gene, j]
+                steps[gene, i] /= information[gene, i, i]
+        if gain < tolerance or attempt == _MAX_STEPS - 1:
+            break
+
+        heights = np.zeros(WIDTH, np.float64)
+        for gene in range(genes):
+            for index in range(WIDTH):
+                for i in range(size):
+                    moved = max(point[gene, i] + _STRIDES[index] * steps[gene, i], 0.4 * point[gene, i])
+                    trials[gene, index, i] = columns[i, index] = min(moved, point[gene, i] + 1)
+                lengths[gene, index] = math.sinh(trials[gene, index, shared]) ** 3
+            values = log_posterior(density, gene, others[gene], columns, columns[:0])[0]
+            for index in range(WIDTH):
+                heights[index] += values[index] - _pull(starts[gene], stiffness, trials[gene, index], unused)
+        if genes > 1:
+            for index, correction in enumerate(length_correction(density, others, lengths)):
+                heights[index] += correction
+        best, best_height = -1, height
+        for index in range(WIDTH):
+            if heights[index] > best_height:
+                best, best_height = index, heights[index]
+        if best < 0:
+            break
+        for gene in range(genes):
+            for i in range(size):
+                point[gene, i] = trials[gene, best, i]
+        if best_height - height < tolerance * 0.2 or (gain < 10 * tolerance and best >= 3):
+            height, gain = best_height, 0.0  # so near that the information would hardly change
+            break
+
+    whiteners = np.zeros((genes, size, size), starts.dtype)
+    log_integral = height + min(gain, tolerance)
+    for gene in range(genes):
+        for i in range(size):
+            for j in range(i + 1):
+                whiteners[gene, i, j] = information[gene, i, j]
+            if gene == 0 or i >= shared:
+                log_integral += math.log(math.sqrt(2 * math.pi) / information[gene, i, i])
+    return point, whiteners, log_integral

@@ -1,0 +1,182 @@
+"""Proposals: mixtures whose components have independent Student t coordinates after whitening.
+
+A multivariate t stretches every coordinate at once, which wastes draws in twenty dimensions. Here a draw
+can go far out along one edge and stay typical in the rest. The whitening matrices are lower triangular,
+so drawing later coordinates given earlier ones is the same computation.
+
+Each t has density (1 + z ** 2 / (degrees - 1)) ** (-(degrees + 1) / 2): a little narrower than the standard
+one, so that its centre matches a unit normal's.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bfexplorer.compiled.compiler import inlined, kernel
+from bfexplorer.compiled.lanes import (
+    WIDTH,
+    Lanes,
+    cos,
+    exp,
+    expm1,
+    if_less,
+    lane,
+    like,
+    load,
+    log,
+    maximum,
+    sqrt,
+    store,
+)
+
+_LIGHT_DEGREES = 24.0
+
+
+class Mixture(NamedTuple):
+    """The first `heavy` coordinates have `degrees` of freedom; the rest are nearly normal."""
+
+    weights: NDArray[np.float64]
+    means: NDArray
+    whiteners: NDArray
+    heavy: int
+    degrees: float
+
+
+@inlined
+def _fill_uniform(values: NDArray, state: np.uint64) -> np.uint64:
+    """Fill with numbers in (0, 1) by SplitMix64 (Steele et al. 2014), and return its next state."""
+    for index in range(0, len(values), 2):
+        state += np.uint64(0x9E3779B97F4A7C15)
+        bits = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        bits ^= bits >> np.uint64(31)
+        values[index] = np.int32(bits >> np.uint64(40) | np.uint64(1)) * 2.0**-24
+        values[index + 1] = np.int32(bits & np.uint64(0xFFFFFF) | np.uint64(1)) * 2.0**-24
+    return state
+
+
+@inlined
+def _log_t_constant(degrees: float) -> float:
+    return math.lgamma((degrees + 1) / 2) - math.lgamma(degrees / 2) - 0.5 * math.log((degrees - 1) * math.pi)
+
+
+@inlined
+def _log_constants(mixture: Mixture, start: int, end: int, constants: NDArray) -> None:
+    """Add each component's log normalising constant for a range of coordinates."""
+    heavy = min(max(mixture.heavy, start), end) - start
+    common = heavy * _log_t_constant(mixture.degrees) + (end - start - heavy) * _log_t_constant(
+        _LIGHT_DEGREES
+    )
+    for k in range(len(constants)):
+        determinant = 1.0
+        for i in range(start, end):
+            determinant *= mixture.whiteners[k, i, i]
+        constants[k] += common + math.log(determinant)
+
+
+@inlined
+def _row_product(whiteners: NDArray, k: int, i: int, end: int, offsets: NDArray) -> Lanes:
+    total = like(offsets, 0.0)
+    for j in range(end):
+        total += whiteners[k, i, j] * load(offsets, j * WIDTH)
+    return total
+
+
+@inlined
+def _log_kernel(mixture: Mixture, k: int, points: NDArray, draw: int, end: int, offsets: NDArray) -> Lanes:
+    """Component k's log density over the first `end` coordinates, but for its constant."""
+    heavy, light = like(points, 1.0), like(points, 1.0)
+    for i in range(end):
+        store(offsets, i * WIDTH, load(points, i * points.shape[1] + draw) - mixture.means[k, i])
+        z = _row_product(mixture.whiteners, k, i, i + 1, offsets)
+        if i < mixture.heavy:
+            heavy *= 1.0 + z * z * (1 / (mixture.degrees - 1))
+        else:
+            light *= 1.0 + z * z * (1 / (_LIGHT_DEGREES - 1))
+    return -0.5 * (mixture.degrees + 1) * log(heavy) - 0.5 * (_LIGHT_DEGREES + 1) * log(light)
+
+
+@inlined
+def _share_out(
+    mixture: Mixture,
+    constants: NDArray,
+    points: NDArray,
+    draw: int,
+    end: int,
+    offsets: NDArray,
+    shares: NDArray,
+) -> Lanes:
+    """The log density of the first `end` coordinates; `shares` receives each component's part of it."""
+    highest = like(points, -1e30)
+    for k in range(len(constants)):
+        value = _log_kernel(mixture, k, points, draw, end, offsets) + constants[k]
+        store(shares, k * WIDTH, value)
+        highest = maximum(value, highest)
+    total = like(points, 0.0)
+    for at in range(0, len(shares), WIDTH):
+        store(shares, at, exp(maximum(load(shares, at) - highest, -40.0)))
+        total += load(shares, at)
+    for at in range(0, len(shares), WIDTH):
+        store(shares, at, load(shares, at) / total)
+    return highest + log(total)
+
+
+@kernel
+def propose(
+    mixture: Mixture, points: NDArray, given: int, seed: int, draw_new: bool
+) -> tuple[NDArray, NDArray]:
+    """Draw the rows of `points` after the first `given`, in place; or without `draw_new`, only look at them.
+
+    Returns the log density of those rows given the first ones, and each component's responsibility for
+    each draw.
+    """
+    size, draws = points.shape
+    components = len(mixture.weights)
+    given_constants, constants = np.empty(components, np.float64), np.empty(components, np.float64)
+    for k in range(components):
+        given_constants[k] = constants[k] = math.log(mixture.weights[k])
+    _log_constants(mixture, 0, given, given_constants)
+    _log_constants(mixture, 0, size, constants)
+
+    log_densities, responsibilities = np.empty(draws, np.float64), np.empty((components, draws), points.dtype)
+    offsets, shares = np.empty(size * WIDTH, points.dtype), np.empty(components * WIDTH, points.dtype)
+    noise = np.empty((2 * size + 2) * WIDTH, points.dtype)
+    state = np.uint64(seed)
+    for draw in range(0, draws, WIDTH):
+        log_given = _share_out(mixture, given_constants, points, draw, given, offsets, shares)
+        if draw_new:
+            state = _fill_uniform(noise, state)
+            for i in range(given, size):  # Bailey's (1994) polar method
+                degrees = mixture.degrees if i < mixture.heavy else _LIGHT_DEGREES
+                radius = sqrt((degrees - 1) * expm1(log(load(noise, i * WIDTH)) * (-2 / degrees)))
+                store(noise, i * WIDTH, radius * cos(math.pi * load(noise, (size + i) * WIDTH)))
+            if not given:  # stratified, so that the lanes of a batch mostly pick the same component
+                for index in range(WIDTH):
+                    noise[2 * size * WIDTH + index] = (draw + index + noise[2 * size * WIDTH + index]) / draws
+            pick = load(noise, 2 * size * WIDTH)
+            for k in range(components):  # a lane keeps the last component that it is still waiting at
+                waiting = if_less(pick, 0.0, 0.0, 1.0)
+                pick -= load(shares, k * WIDTH)
+                picked = waiting if k == components - 1 else if_less(pick, 0.0, waiting, 0.0)
+                takers = 0.0
+                for index in range(WIDTH):
+                    takers += lane(picked, index)
+                for i in range(size if takers else 0):
+                    current = load(points, i * draws + draw)
+                    offset = current - mixture.means[k, i]
+                    if i >= given:
+                        left = load(noise, i * WIDTH) - _row_product(mixture.whiteners, k, i, i, offsets)
+                        offset = left * (1 / mixture.whiteners[k, i, i])
+                        store(
+                            points,
+                            i * draws + draw,
+                            if_less(0.0, picked, offset + mixture.means[k, i], current),
+                        )
+                    store(offsets, i * WIDTH, offset)
+        log_all = _share_out(mixture, constants, points, draw, size, offsets, shares)
+        store(log_densities, draw, log_all - log_given)
+        for k in range(components):
+            store(responsibilities, k * draws + draw, load(shares, k * WIDTH))
+    return log_densities, responsibilities

@@ -1,0 +1,122 @@
+"""One row of the table Z[gene, topology], filled in only where some question needs it."""
+
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bfexplorer.inference.importance.integral import NO_WINDOW, Integral
+from bfexplorer.inference.importance.modes import find_mode
+from bfexplorer.inference.importance.target import Target, seen_part
+from bfexplorer.progress import checkpoint
+from bfexplorer.trees.splits import edge_clades
+from bfexplorer.trees.topologies import tree_space
+
+_RANKING_TOLERANCE = 0.15
+
+
+@lru_cache(maxsize=256)
+def _cells(taxon_count: int, present: int) -> NDArray[np.intp]:
+    """For each topology, the first that looks the same to the taxa with data."""
+    space = tree_space(taxon_count)
+    if present.bit_count() == taxon_count:
+        return np.arange(len(space))
+    terminal = np.tile(edge_clades((), taxon_count), (len(space), 1))
+    paths = np.sort(seen_part(np.hstack([terminal, space.clades]), present))
+    _, first, kind = np.unique(paths, axis=0, return_index=True, return_inverse=True)
+    return first[kind.ravel()]
+
+
+class Row:
+    """A target's marginal likelihood on each topology: unknown, ranked by Laplace's method, or sampled.
+
+    Topologies that differ only in where missing taxa go can share a cell, named after the first of them.
+    """
+
+    def __init__(self, target: Target, seed: int) -> None:
+        self.target, self._seed = target, seed
+        self.space = tree_space(target.taxon_count)
+        self.cell_of = _cells(target.taxon_count, target.present)
+        self._log_ml = np.full(len(self.space), -np.inf)
+        self._variance = np.zeros(len(self.space), np.float32)
+        self._modes: dict[int, NDArray] = {}
+        self._integrals: dict[int, Integral] = {}
+        self._lead = -1  # the best cell so far, from whose mode other fits start
+        self._surveyed: Integral | None = None
+        self._laplace_gap = 0.0
+
+    @property
+    def log_ml(self) -> NDArray[np.float64]:
+        """By topology; minus infinity where unknown."""
+        return self._log_ml[self.cell_of]
+
+    @property
+    def variance(self) -> NDArray[np.float32]:
+        """By cell; zero where not sampled."""
+        return self._variance
+
+    @property
+    def rugged(self) -> bool:
+        """Whether Laplace values may be off by several log units, rather than by a fraction of one."""
+        return self._surveyed is not None and self._surveyed.rugged
+
+    @cached_property
+    def support(self) -> NDArray[np.float64]:
+        """For each topology, the sites whose states one of its internal edges cleanly separates."""
+        patterns = np.hstack([gene.states for gene in self.target.genes])
+        bases = np.where(np.bitwise_count(patterns) == 1, patterns, 0)
+        seen, taxa = np.zeros((2, 1, patterns.shape[1]), np.uint8)
+        for states in bases:  # doubling gives a row for every subset of the taxa
+            seen, taxa = np.vstack([seen, seen | states]), np.vstack([taxa, taxa + (states > 0)])
+        separated = (seen & seen[::-1] == 0) & (np.minimum(taxa, taxa[::-1]) > 1)
+        counts = np.concatenate([gene.counts for gene in self.target.genes])
+        return (separated @ counts)[self.space.clades].sum(axis=1)
+
+    def rank(self, topologies: NDArray[np.intp] | list[int]) -> None:
+        """Give these topologies at least a Laplace value."""
+        target, trees = self.target, self.space.topologies
+        if self._lead < 0:
+            first = int(self.cell_of[self.support.argmax()])
+            self._fit(first, target.first_guess(trees[first]))
+            self._survey(first)
+        for cell in self.cell_of[topologies].tolist():
+            if cell not in self._modes:
+                self._fit(cell, target.moved(self._modes[self._lead], trees[self._lead], trees[cell]))
+
+    def refine(self, precisions: NDArray[np.float64]) -> None:
+        """Sample each cell to the precision given for it, or not at all where that is zero."""
+        cells = np.flatnonzero(precisions)
+        for cell in cells[np.argsort(-precisions[cells], kind="stable")].tolist():
+            assert self._surveyed is not None
+            integral = self.integral(cell)
+            integral.refine(precisions[cell], self._surveyed.first_spread)
+            self._log_ml[cell], self._variance[cell] = integral.log_ml, max(integral.variance, 1e-12)
+
+    def integral(self, cell: int) -> Integral:
+        if cell not in self._integrals:
+            density = self.target.density(self.space.topologies[cell])
+            survey = self._surveyed is None or self.rugged
+            seed = hash((self._seed, cell))
+            self._integrals[cell] = Integral(self.target, density, self._modes[cell], seed, survey=survey)
+        return self._integrals[cell]
+
+    def by_cell(self, by_topology: NDArray) -> NDArray:
+        return np.bincount(self.cell_of, by_topology, len(self.cell_of))
+
+    def mode(self, topology: int) -> NDArray:
+        return self._modes[int(self.cell_of[topology])]
+
+    def _fit(self, cell: int, start: NDArray) -> None:
+        checkpoint()
+        density = self.target.density(self.space.topologies[cell])
+        mode, _, log_laplace = find_mode(density, start, NO_WINDOW, np.zeros(len(start)), _RANKING_TOLERANCE)
+        self._modes[cell], self._log_ml[cell] = mode, log_laplace + self._laplace_gap
+        if self._lead < 0 or self._log_ml[cell] > self._log_ml[self._lead]:
+            self._lead = cell
+
+    def _survey(self, cell: int) -> None:
+        """Learn from one good topology how hard the others will be, and how far off their Laplace values."""
+        integral = self._surveyed = self.integral(cell)
+        self._log_ml[cell] = integral.scout()
+        self._modes[cell] = integral.mode
+        self._laplace_gap = self._log_ml[cell] - integral.log_laplace
