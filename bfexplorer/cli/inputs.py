@@ -5,6 +5,7 @@ import csv
 import sys
 
 from bfexplorer.data.genes import GeneSet
+from bfexplorer.data.inspection import inspect_genes
 from bfexplorer.data.reading import read_genes
 
 
@@ -28,7 +29,7 @@ def add_input_options(parser: argparse.ArgumentParser, *, required: bool = True)
 
 
 def genes_from(arguments: argparse.Namespace, *, show_notes: bool = True) -> GeneSet:
-    """The genes asked for. What reading chose or left out goes to stderr."""
+    """The genes asked for. What was chosen or left out, and any gene without signal, is noted on stderr."""
     gene_set = read_genes(
         arguments.inputs,
         partitions=arguments.partitions,
@@ -37,7 +38,7 @@ def genes_from(arguments: argparse.Namespace, *, show_notes: bool = True) -> Gen
         by=arguments.by,
     )
     if show_notes:
-        for note in gene_set.notes:
+        for note in inspect_genes(gene_set).notes:
             print(f"Note: {note}", file=sys.stderr)
     return gene_set
 

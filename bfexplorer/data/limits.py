@@ -12,6 +12,8 @@ MAX_ARCHIVE_NESTING = 3
 MAX_NESTING = 20  # comments in comments, and site sets made of site sets
 MAX_SITE_SETS = 5 * MAX_GENES  # room for each gene's codon positions
 MAX_RANGES = 1_000_000
+MAX_TREES = 2_000_000  # in all samples together
+MAX_TREE_TAXA = 1_000
 
 
 def check_limit(count: int, limit: int, things: str, where: str, cure: str = "") -> None:

@@ -55,7 +55,7 @@ def statements(source: Source) -> Iterator[tuple[int, str, bool]]:
             raise InputError(
                 f"{where}: this comment lacks its ']', or is nested past the limit of {MAX_NESTING}."
             )
-        yield line, _without_comments(text[start:end]), closer == ";"
+        yield line, without_comments(text[start:end]), closer == ";"
         if closer != ";":
             return
         line += text.count("\n", start, end)
@@ -110,7 +110,7 @@ def _skip_padding(text: str, start: int) -> int:
     return _end(_PADDING, text, start)
 
 
-def _without_comments(text: str) -> str:
+def without_comments(text: str) -> str:
     if "[" not in text:
         return text
     if "'" not in text and '"' not in text and "\n" not in text:

@@ -1,15 +1,19 @@
 """Genes as FASTA or NEXUS text. Gaps and missing data are one state, and are both written as '-'."""
 
+import io
 import re
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.data.alignment import SYMBOLS
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.names import plain_names, told_apart
+from bfexplorer.data.names import listing, plain_names, told_apart
+from bfexplorer.errors import InputError
 from bfexplorer.trees.newick import quote
 
 _LETTERS = SYMBOLS.ljust(256)
@@ -26,6 +30,13 @@ def to_fasta(gene_set: GeneSet) -> str:
 def to_nexus(gene_set: GeneSet) -> str:
     """The genes end to end, with a charset for each."""
     return "\n".join(["#NEXUS", *data_block(gene_set), "begin sets;", *charsets(gene_set), "end;", ""])
+
+
+def to_partition_file(gene_set: GeneSet, *, model: str = "") -> str:
+    """Where each gene is in `to_fasta`'s alignment, as NEXUS. IQ-TREE gives each gene the `model`."""
+    models = ", ".join(f"{model}:{quote(name)}" for name in gene_set.names)
+    partition = [f"  charpartition genes = {models};"] if model else []
+    return "\n".join(["#NEXUS", "begin sets;", *charsets(gene_set), *partition, "end;", ""])
 
 
 def data_block(gene_set: GeneSet) -> Iterator[str]:
@@ -65,6 +76,27 @@ def renamings(original: GeneSet, plain: GeneSet) -> list[tuple[str, str]]:
     """Each name that was changed, and what it became."""
     pairs = zip((*original.taxa, *original.names), (*plain.taxa, *plain.names), strict=True)
     return [(old, new) for old, new in pairs if old != new]
+
+
+def save_files(files: Mapping[str, str], folder: str | Path, *, overwrite: bool = False) -> list[Path]:
+    """Write files, given by name and text, into a folder. If one would be lost, none is written."""
+    contents = {Path(folder, name): text.encode() for name, text in files.items()}
+    taken = [path.name for path, data in contents.items() if path.exists() and path.read_bytes() != data]
+    if taken and not overwrite:
+        raise InputError(f"{folder} already has {listing(taken)}. Choose another folder, or --overwrite.")
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for path, data in contents.items():
+        path.write_bytes(data)
+    return list(contents)
+
+
+def zip_files(files: Mapping[str, str]) -> bytes:
+    """Files, given by name and text, as one download."""
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, text in files.items():
+            archive.writestr(name, text)
+    return content.getvalue()
 
 
 def _concatenated(gene_set: GeneSet) -> NDArray[np.uint8]:

@@ -11,6 +11,8 @@ from bfexplorer.trees.splits import Topology, compatible, members
 
 FIRM_SUPPORT = 0.95
 
+_log_topologies = cache(log_rooted_topologies)
+
 
 @dataclass(frozen=True)
 class CladeConflict:
@@ -54,16 +56,24 @@ def conflicting_clades(
     return sorted(conflicts, key=lambda conflict: -conflict.first_support * conflict.second_support)
 
 
-def clade_shares(distributions: Sequence[TreeDistribution]) -> list[CladeShare]:
-    """Information and dissonance split by clade (Lewis et al. 2016), the most dissonant first."""
-    merged = merge(distributions)
+def clade_shares(
+    distributions: Sequence[TreeDistribution], *, merged: TreeDistribution | None = None, least: float = 0.0
+) -> list[CladeShare]:
+    """Information and dissonance split by clade (Lewis et al. 2016), the most dissonant first.
+
+    A clade is listed if its probability reaches `least` in some distribution. Pass `merged` if it is at hand.
+    """
+    merged = merged or merge(distributions)
+    listed = {clade for each in distributions for clade in (each.root, *supported_clades(each, least))}
     # A clade's information is what its splits remove of the prior's entropy, less what they leave open.
     removed: dict[int, float] = defaultdict(float)
     for (clade, below), probability in merged.fork_probabilities.items():
-        left = sum(_log_topologies(child.bit_count()) for child in below)
-        removed[clade] += probability * (_log_topologies(clade.bit_count()) - left)
+        if clade in listed:
+            left = sum(_log_topologies(child.bit_count()) for child in below)
+            removed[clade] += probability * (_log_topologies(clade.bit_count()) - left)
     shares = []
-    for clade, entropy in merged.clade_entropies.items():
+    for clade in listed:
+        entropy = merged.clade_entropies[clade]
         mean_entropy = sum(each.clade_entropies.get(clade, 0.0) for each in distributions) / len(
             distributions
         )
@@ -73,9 +83,6 @@ def clade_shares(distributions: Sequence[TreeDistribution]) -> list[CladeShare]:
             CladeShare(clade, support, probabilities, removed[clade] - entropy, entropy - mean_entropy)
         )
     return sorted(shares, key=lambda share: (-round(share.dissonance, 12), -share.information, share.clade))
-
-
-_log_topologies = cache(log_rooted_topologies)
 
 
 def moved_taxa(
