@@ -37,6 +37,16 @@ class Analysis:
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
+    def changes(self) -> dict[str, Any]:
+        """Like `to_dict`, but with only the priors that differ from their defaults."""
+        defaults = asdict(Priors())
+        priors = {name: value for name, value in asdict(self.priors).items() if value != defaults[name]}
+        return self.to_dict() | {"priors": priors}
+
+    def keywords(self) -> dict[str, Any]:
+        """The arguments that give this analysis to a study's entry point, leaving out defaults."""
+        return {name: value for name, value in vars(self).items() if value != getattr(Analysis(), name)}
+
     @classmethod
     def from_dict(cls, values: Any) -> "Analysis":
         values = checked_keys(values, field_names(cls), "the analysis")

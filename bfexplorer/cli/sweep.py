@@ -1,0 +1,48 @@
+"""`bfexplorer sweep`"""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from bfexplorer.cli import options
+from bfexplorer.cli.running import add_running_options, running_from
+from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.errors import InputError
+from bfexplorer.studies.sweep import run_sweep
+from bfexplorer.studies.sweep_spec import SweepSpec
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "spec",
+        metavar="SPEC.toml",
+        help="a [grid] such as theta_ratio = [0.1, 1], and optional [simulation] and [analysis] tables; "
+        "the dashboard's Sweep page writes one",
+    )
+    parser.add_argument("--replicates", type=int, help="for each grid point, in place of the spec's")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each replicate")
+    options.add_inference_options(parser)
+    parser.set_defaults(model=None)  # so that the spec's stands unless one is given
+    add_running_options(parser)
+    options.add_json_option(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    spec = SweepSpec.read(arguments.spec)
+    if arguments.csv and not arguments.csv.parent.is_dir() and arguments.csv.parent != arguments.out:
+        raise InputError(f"There is no folder {arguments.csv.parent} to write {arguments.csv.name} in.")
+    if arguments.model and "model" in spec.grid:
+        raise InputError("The spec sweeps over the model, so leave out --model.")
+
+    def given(*names: str) -> dict:
+        return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+    priors = options.priors_from(arguments, spec.analysis.priors)
+    analysis = replace(spec.analysis, priors=priors, **given("model", "se"))
+    with options.progress_bar():
+        result = run_sweep(
+            replace(spec, analysis=analysis, **given("replicates", "seed")), **running_from(arguments)
+        )
+    if arguments.csv:
+        arguments.csv.write_text(to_csv(result.table), encoding="utf-8", newline="")
+    options.print_result(result, arguments)

@@ -1,0 +1,170 @@
+"""A sweep as curves or as a heat map, with 95% intervals."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import holoviews as hv
+import numpy as np
+import pandas as pd
+
+from bfexplorer.errors import InputError
+from bfexplorer.models.sharing import MODELS
+from bfexplorer.plots.style import MODEL_COLOURS, MODEL_MARKERS, PALETTE, SEQUENTIAL, frame
+from bfexplorer.studies.analysis import checked_keys
+from bfexplorer.studies.sweep_result import ENDS, compared_models, sweep_cells, swept_parameters
+
+WINS = "wins"
+QUANTITIES = {
+    WINS: "% of replicates won",
+    **{f"{model}_wins": f"% won by {model.upper()}" for model in MODELS},
+    "dissonance": "mean dissonance",
+    "information": "mean information (%)",
+    "deep_coalescences": "mean deep coalescences",
+}
+MAX_LABELLED = (9, 10)  # columns and rows, beyond which a heat map's numbers would not fit
+_MARKERS = ("circle", "square", "triangle", "diamond", "inverted_triangle")
+_DASHES = ("solid", "dashed", "dotted", "dotdash")
+
+
+def sweep_plot(
+    table: pd.DataFrame, *, quantity: str = WINS, heat_map: bool = False, height: int = 340
+) -> hv.Overlay:
+    """Plot the table that `sweep` returns, against the one or two parameters that vary in it.
+
+    Args:
+        quantity: "wins" (every model's share), one model's such as "separate_wins", "dissonance",
+            "information" or "deep_coalescences".
+        heat_map: In place of curves. For "wins" it shows which model wins most, and its share.
+    """
+    names = swept_parameters(table)
+    varying = [name for name in names if table[name].nunique() > 1] or names[:1]
+    if len(varying) > 2:
+        raise InputError(
+            f"A plot shows one or two parameters, and {len(varying)} vary here. "
+            f"First keep the rows with one value of {varying[-1]}."
+        )
+    levels = {name: table[name].drop_duplicates().tolist() for name in varying}
+    draw = cells_heat_map if heat_map else cells_curves
+    return draw(sweep_cells(table), levels, compared_models(table), quantity, height)
+
+
+def cells_curves(
+    cells: pd.DataFrame, levels: dict[str, list[Any]], models: Sequence[str], quantity: str, height: int = 340
+) -> hv.Overlay:
+    """`levels` are the values of one or two parameters: the first is the x axis, the second gives curves."""
+    _check(quantity, models)
+    (across, values), *others = levels.items()
+    x, y = (
+        hv.Dimension("position", label=parameter_name(across)),
+        hv.Dimension("value", label=QUANTITIES[quantity]),
+    )
+    positions, axis = _axis(values)
+    cells = cells.assign(position=cells[across].map(positions).astype(float)).sort_values("position")
+    groups = [
+        (f"{parameter_name(name)} {_text(level)}", cells[cells[name] == level])
+        for name, held in others
+        for level in held
+    ] or [("", cells)]
+    layers = []
+    for number, (group, rows) in enumerate(groups):
+        for model in models if quantity == WINS else [""]:
+            column = f"{model}_wins" if model else quantity
+            value, low, high = _estimates(rows, column)
+            colour = MODEL_COLOURS.get(model or column.removesuffix("_wins") * (not others))
+            colour = colour or PALETTE[number % len(PALETTE)]
+            marker = MODEL_MARKERS.get(model, _MARKERS[number % len(_MARKERS)])
+            at, label = rows["position"].to_numpy(), ", ".join(filter(None, [model.upper(), group]))
+            layers += [
+                hv.Curve((at, value), x, y, label=label).opts(color=colour, line_dash=_DASHES[number % 4]),
+                hv.Segments((at, low, at, high), [x, y, "same", "high"]).opts(color=colour, alpha=0.6),
+                hv.Scatter(
+                    (at, value, low, high, rows["replicates"]),
+                    x,
+                    [y, "low", "high", "replicates"],
+                    label=label,
+                ).opts(color=colour, marker=marker, size=8, tools=["hover"]),
+            ]
+    limits = {"ylim": (-3, 103)} if quantity.endswith((WINS, "information")) else {}
+    return hv.Overlay(layers).opts(**frame(height, legend_position="right", show_grid=True, **axis, **limits))
+
+
+def cells_heat_map(
+    cells: pd.DataFrame, levels: dict[str, list[Any]], models: Sequence[str], quantity: str, height: int = 340
+) -> hv.Overlay:
+    """Each grid point has its value and interval written in it if there is room, and on hovering."""
+    _check(quantity, models)
+    if len(levels) != 2:
+        raise InputError("A heat map needs two swept parameters.")
+    cells = cells[cells["replicates"] > 0]
+    x, y = (hv.Dimension(name, label=parameter_name(name)) for name in levels)
+    column, row = (cells[name].map(values.index).to_numpy(float) for name, values in levels.items())
+    if quantity == WINS:
+        each = np.array([_estimates(cells, f"{model}_wins") for model in models])
+        best = each[:, 0].argmax(axis=0)
+        value, low, high = each[best, :, np.arange(len(cells))].T
+        leaders = [models[index] for index in best]
+        colours: dict[str, Any] = {"color": "colour"}
+        light = np.zeros(len(cells), bool)
+    else:
+        value, low, high = _estimates(cells, quantity)
+        leaders = [""] * len(cells)
+        top = 100 if quantity.endswith((WINS, "information")) else max(value.max(initial=0), 0.01)
+        colours = {"color": "value", "cmap": SEQUENTIAL, "clim": (0, top), "colorbar": True}
+        colours["clabel"] = QUANTITIES[quantity]
+        light = value > 0.6 * top
+    digits, unit = (0, "%") if quantity.endswith((WINS, "information")) else (2, "")
+    texts = [
+        f"{leader.upper()}\n{mean:.{digits}f}{unit}".strip()
+        + f" ({start:.{digits}f} to {end:.{digits}f})" * bool(np.isfinite(start))
+        for leader, mean, start, end in zip(leaders, value, low, high, strict=True)
+    ]
+    shades = [MODEL_COLOURS.get(leader, "") for leader in leaders]
+    tiles = hv.Rectangles(
+        (column - 0.49, row - 0.48, column + 0.49, row + 0.48, value, shades, texts),
+        [x, y, "right", "top"],
+        ["value", "colour", "text"],
+    ).opts(line_width=0, hover_tooltips=[(QUANTITIES[quantity], "@text")], **colours)
+    columns, rows = map(len, levels.values())
+    roomy = columns <= MAX_LABELLED[0] and rows <= MAX_LABELLED[1]
+    layers = [tiles] + [
+        hv.Labels((column[chosen], row[chosen], np.array(texts, object)[chosen]), [x, y], "text").opts(
+            text_color=ink, text_font_size="12px" if columns <= 6 else "10px"
+        )
+        for ink, chosen in [("black", light & roomy), ("white", ~light & roomy)]
+    ]
+    xticks, yticks = (list(enumerate(map(_text, values))) for values in levels.values())
+    limits = {"xlim": (-0.5, columns - 0.5), "ylim": (-0.5, rows - 0.5)}
+    return hv.Overlay(layers).opts(**frame(height, xticks=xticks, yticks=yticks, **limits))
+
+
+def _check(quantity: str, models: Sequence[str]) -> None:
+    left_out = {f"{model}_wins" for model in MODELS if model not in models}
+    if quantity in left_out:
+        raise InputError(f"{quantity.removesuffix('_wins').upper()} is not among the models compared.")
+    checked_keys({quantity: None}, QUANTITIES, "the quantities to plot")
+
+
+def _estimates(cells: pd.DataFrame, column: str) -> list[np.ndarray]:
+    scale = 100 if column.endswith(WINS) else 1
+    return [scale * cells[column + end].to_numpy(float) for end in ENDS]
+
+
+def _axis(values: list[Any]) -> tuple[dict[Any, float], dict[str, Any]]:
+    """Where each value goes: numbers on a linear or log scale, and anything else evenly spaced."""
+    places = np.arange(len(values), dtype=float)
+    if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
+        places = np.array(values, float)
+        if places.min() > 0 and places.max() >= 20 * places.min():
+            places = np.log10(places)
+    margin = 0.05 * np.ptp(places) or 1
+    ticks = sorted(zip(places.tolist(), map(_text, values), strict=True))[:: 1 + len(values) // 16]
+    limits = (places.min() - margin, places.max() + margin)
+    return dict(zip(values, places, strict=True)), {"xticks": ticks, "xlim": limits}
+
+
+def parameter_name(name: str) -> str:
+    return {"model": "analysing model", "height": "tree height"}.get(name, name.replace("_", " "))
+
+
+def _text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

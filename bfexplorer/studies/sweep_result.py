@@ -1,0 +1,105 @@
+"""A sweep's tidy table, and its summary at each grid point."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from bfexplorer.execution.plan import Outcome, failure_note, failure_records
+from bfexplorer.models.sharing import MODELS
+from bfexplorer.results import Result
+from bfexplorer.studies.intervals import mean_interval, share_interval
+from bfexplorer.studies.sweep_spec import SweepSpec
+
+MEANS = ("dissonance", "information", "deep_coalescences")
+ENDS = ("", "_low", "_high")
+
+
+def swept_parameters(table: pd.DataFrame) -> list[str]:
+    """The columns before `replicate`."""
+    return list(table.columns[: table.columns.get_loc("replicate")])
+
+
+def compared_models(table: pd.DataFrame) -> list[str]:
+    return [model for model in MODELS if f"{model}_log_ml" in table]
+
+
+def sweep_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """A row for each grid point in a sweep's table: each model's share of wins, and the means.
+
+    Each has `_low` and `_high` ends of a 95% interval. Failed replicates count only under `failed`.
+    """
+    parameters, models = swept_parameters(table), compared_models(table)
+    quantities = [*(f"{model}_wins" for model in models), *MEANS]
+    columns = {name: table[name].to_numpy() for name in [*parameters, "winner", "tie", *MEANS]}
+    succeeded = table["error"].isna().to_numpy()
+    groups = table.groupby(parameters, sort=False).indices.values()
+    rows = []
+    for positions in sorted(groups, key=lambda each: each[0]):
+        good = positions[succeeded[positions]]
+        row = [columns[name][positions[0]] for name in parameters]
+        row += [len(good), len(positions) - len(good), int(columns["tie"][good].sum())]
+        if len(good):
+            for model in models:
+                row += share_interval(int((columns["winner"][good] == model).sum()), len(good))
+            for name in MEANS:
+                row += mean_interval(columns[name][good].tolist())
+        else:
+            row += [None] * len(ENDS) * len(quantities)
+        rows.append(row)
+    estimates = [name + end for name in quantities for end in ENDS]
+    cells = pd.DataFrame(rows, columns=[*parameters, "replicates", "failed", "ties", *estimates])
+    return cells.astype(dict.fromkeys(estimates, float))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Result):
+    """`table` has a row for each replicate, and `cells` one for each grid point."""
+
+    spec: SweepSpec
+    table: pd.DataFrame
+    cells: pd.DataFrame
+    failures: tuple[Outcome, ...]
+
+    def verdict(self) -> str:
+        cells = self.cells[self.cells["replicates"] > 0]
+        if cells.empty:
+            return "No replicate has given a result."
+        clear = {model: int((cells[f"{model}_wins_low"] > 0.5).sum()) for model in self.spec.models}
+        found = [f"{model.upper()} at {count}" for model, count in clear.items() if count]
+        if not found:
+            return "At no grid point does one model clearly win most replicates. More replicates may tell."
+        rest = len(cells) - sum(clear.values())
+        return (
+            f"Of {len(cells)} grid points, one model clearly wins most replicates: {', '.join(found)}."
+            + f" At the other {rest}, none does." * bool(rest)
+        )
+
+    def caveats(self) -> str:
+        imprecise = int(self.table["precise"].eq(False).sum())
+        missed = f"{imprecise} of the replicates missed the precision asked for, and are counted. "
+        return (missed * bool(imprecise) + failure_note(self.failures)).strip()
+
+    def summary(self) -> str:
+        setting = f"{len(self.table)} simulated replicates (seed {self.spec.seed})."
+        return "\n".join(filter(None, [setting, self.verdict(), self.caveats()]))
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.table.copy()
+
+    def tables(self) -> list[pd.DataFrame]:
+        shown = self.cells[[name for name in self.cells if not name.endswith(ENDS[1:])]]
+        shown = shown.astype(dict.fromkeys(self.spec.grid, str))  # so that no rounding merges grid points
+        return [shown if self.failures else shown.drop(columns="failed")]
+
+    def to_dict(self) -> dict[str, Any]:
+        cells = self.cells.astype(object).where(self.cells.notna(), None)
+        return {
+            "spec": self.spec.to_dict(),
+            "cells": cells.to_dict("records"),
+            "failures": failure_records(self.failures),
+            "verdict": self.verdict(),
+        }
+
+    def __repr__(self) -> str:
+        return f"<Sweep over {', '.join(self.spec.grid)}: {len(self.table)} replicates>"
