@@ -19,6 +19,7 @@ _INVALID, _MATCH = 0, 16
 _STATES = (
     {chr(symbol): state for state, symbol in enumerate(SYMBOLS)} | {"U": 8} | dict.fromkeys("?NX~", MISSING)
 )
+_WIDE_SPACES = dict.fromkeys(map(ord, "\xa0\u2007\u2009\u200b\u202f\u3000"))
 _AMINO_ACIDS_ONLY = b"EFILPQ"
 
 
@@ -59,11 +60,9 @@ class Alphabet:
 
 def squeeze(text: str) -> bytes:
     """The symbols in a piece of sequence."""
-    if text.isascii():
-        return text.encode().translate(None, b" \t\n\r\v\f")
-    # Unlike split(), this takes no more memory than the text itself.
-    spaces = "\xa0\u2007\u2009\u202f\u3000\u200b \t\n\r\v\f"
-    return text.translate(dict.fromkeys(map(ord, spaces))).encode()
+    if not text.isascii():
+        text = text.translate(_WIDE_SPACES)
+    return text.encode().translate(None, b" \t\n\r\v\f\x1a")
 
 
 def limited(rows: Iterable[Row], source: Source) -> Iterator[Row]:

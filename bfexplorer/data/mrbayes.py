@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.writing import charsets, data_block, renamings, with_plain_names
+from bfexplorer.data.writing import charsets, data_block, renamings, site_ranges, with_plain_names
 from bfexplorer.errors import InputError
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE, parse_models
@@ -50,12 +50,12 @@ def stepping_stone_file(
         commands.insert(0, f"set seed={number} swapseed={number};")
     if sharing == SEPARATE:
         commands.append("[The marginal likelihood of SEPARATE is the sum over these analyses.]")
-        # MrBayes never allows every site to be excluded, even for a moment.
+        # MrBayes never lets every site be excluded, and here it would take a name such as all_2 for "all".
         others = f"{plain.genes[0].sites + 1}-." if len(plain.genes) > 1 else ""
-        for name in plain.names:
-            commands.append(f"include {name};" + f" exclude {others};" * bool(others))
+        for name, sites in zip(plain.names, site_ranges(plain), strict=True):
+            commands.append(f"include {sites};" + f" exclude {others};" * bool(others))
             commands.append(f"{sampling} filename=separate.{name};")
-            others = name
+            others = sites
     else:
         commands.append(f"{sampling} filename={sharing};")
     return mrbayes_file(plain, commands, renamings(gene_set, plain))

@@ -29,6 +29,9 @@ _MATRIX_BLOCKS = ("data", "characters")
 _SET_BLOCKS = ("sets", "assumptions", "mrbayes", "codons", "paup", "", *_MATRIX_BLOCKS)
 _NAME = re.compile(rf"\s*+({QUOTED}|\S++)")
 _SEVERAL_STATES = re.compile(rb"[{(][^{}()]*+[})]")
+_NEXT_COMMAND = re.compile(
+    r"(?i)\s(begin\s++\w++\s*+$|(matrix|format|charset|charpartition|codonposset)\s++[^=\s])"
+)
 _IUPAC = Alphabet()
 
 
@@ -64,6 +67,8 @@ def read_nexus(source: Source) -> NexusContent:
             raise InputError(
                 f"{where}: the file ends before the ';' that closes this {keyword}. Was it cut off?"
             )
+        if _runs_on(command):
+            raise InputError(f"{where}: this {keyword} command lacks its closing ';'.")
         if keyword == "begin":
             block = _Block()
         elif keyword == "title":
@@ -107,8 +112,6 @@ def read_nexus(source: Source) -> NexusContent:
             and re.search(r"(?i)\bbegin\s", command.text)
         ):
             raise InputError(f"{where}: text outside a block hides the next 'begin'. Put it in [brackets].")
-        if keyword in ("end", "endblock", "dimensions", "format") and _runs_on(command):
-            raise InputError(f"{where}: this {keyword} command lacks its closing ';'.")
     if other_types and not content.alignments:
         if "protein" in other_types:
             raise protein_error(source.name)
@@ -123,7 +126,10 @@ def _excludes(exset: str) -> bool:
 
 
 def _runs_on(command: Command) -> bool:
-    return bool(re.search(r"(?i)\s(begin|matrix|format)\s", command.text))
+    """Whether the command has swallowed the next, which would then be lost in silence."""
+    if command.keyword not in ("begin", "end", "endblock", "dimensions", "format", "set", "outgroup"):
+        return False
+    return bool(_NEXT_COMMAND.search(re.sub(QUOTED, "", command.text)))
 
 
 def _read_matrix(command: Command, block: _Block, source: Source) -> Alignment:
@@ -146,6 +152,8 @@ def _read_matrix(command: Command, block: _Block, source: Source) -> Alignment:
         rows = _interleaved_rows(lines, taxa, source)
     else:
         rows = list(limited(_sequential_rows(lines, sites, None if other_data else alphabet), source))
+        if taxa and [row.name for row in rows[:taxa]] == [row.name for row in rows[taxa : 2 * taxa]]:
+            rows = _interleaved_rows(numbered_lines(command.text, command.line), taxa, source)  # undeclared
     name = block.title or source.path.stem
     alignment = build_alignment(name, rows, source, alphabet, declared=(taxa, sites), other_data=other_data)
     if other_types:

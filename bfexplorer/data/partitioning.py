@@ -83,12 +83,25 @@ def _choose(
     known = {set_key(subset.name): subset for subsets in partitions.values() for subset in subsets}
     known |= charsets | {set_key(subset.name): subset for subset in active}
     keys = dict.fromkeys(map(set_key, wanted))
-    if keys and keys.keys() <= known.keys():
-        named = [known[key] for key in keys]
-        _check_disjoint(named, length, alignment.file, "Choose sets that share no sites.")
-        return named, []
+    named = [known[key] for key in keys if key in known]
+    if not named or len(named) < len(keys):
+        try:
+            return _default_choice(alignment, charsets, partitions)
+        except InputError:
+            if not named:  # otherwise the user has answered, and the other names are for other files
+                raise
+    _check_disjoint(named, length, alignment.file, "Choose sets that share no sites.")
+    return named, []
+
+
+def _default_choice(
+    alignment: Alignment, charsets: dict[str, Subset], partitions: dict[str, list[Subset]]
+) -> tuple[list[Subset], list[str]]:
+    sets, length = alignment.sets, alignment.states.shape[1]
     if partitions:
-        key = sets.active_partition if active else _natural_partition(partitions, alignment)
+        key = sets.active_partition
+        if key not in partitions:
+            key = _natural_partition(partitions, alignment)
         name = shown(sets.partitions[key].name)
         _check_disjoint(partitions[key], length, alignment.file, f"Correct the partition {name}.")
         used = {subset.sites for subset in partitions[key]}

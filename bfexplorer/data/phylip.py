@@ -63,13 +63,13 @@ def _rows(source: Source, span: tuple[int, int, int], taxa: int, sites: int) -> 
             if right == len(rows) == taxa:
                 if fitting and rows != fitting:
                     raise InputError(
-                        f"{source.at(span[0])}: this matrix reads as both sequential and interleaved PHYLIP, "
+                        f"{source.at(span[0])}: this matrix reads as PHYLIP in more than one way, "
                         "with different results. Save it with one line a sequence, or as FASTA."
                     )
                 fitting, nearest = rows, (float("inf"), [])
                 break
-            even = len({len(row.symbols) for row in rows}) == 1
-            exact = sum(len(row.symbols) == sites for row in rows)
+            lengths = [len(row.symbols) for row in rows]
+            even, exact = len(set(lengths)) == 1, lengths.count(sites)
             score = (right + exact + len(dna)) / max(len(rows), 1) + even + (len(rows) == taxa) / 2
             if score > nearest[0]:
                 nearest = (score, rows)
@@ -108,7 +108,11 @@ def _sequential(lines: Lines, rule: NameRule, taxa: int, sites: int) -> list[Row
     for line, text in lines:
         if rows and len(rows[-1].symbols) < sites:
             more = squeeze(text)
-            if len(rows[-1].symbols) + len(more) <= sites and (" " not in text or _ALPHABET.spells(more)):
+            fits = len(rows[-1].symbols) + len(more) <= sites
+            one_word = len(text.split(None, 1)) == 1
+            if (
+                fits + one_word + _ALPHABET.spells(more) >= 2
+            ):  # so that a flawed row still ends where it should
                 rows[-1].symbols += more
                 continue
         if len(rows) > 2 * taxa:

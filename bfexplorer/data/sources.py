@@ -127,7 +127,8 @@ def _walk(folder: Path) -> list[Path]:
 def _is_clutter(name: str) -> bool:
     """Whether an operating system or an editor left this file."""
     return name.endswith("~") or any(
-        part.startswith((".", "~$")) or part.lower() in _CLUTTER for part in PurePosixPath(name).parts
+        (part.startswith((".", "~$")) and part != "..") or part.lower() in _CLUTTER
+        for part in PurePosixPath(name).parts
     )
 
 
@@ -192,7 +193,7 @@ class _Unpacker:
                 if not member.filename.endswith("/") and not _is_clutter(member.filename.replace("\\", "/"))
             ]
             if not members:
-                yield Source(name, foreign="an empty zip archive", found=found)
+                yield Source(name, foreign="an empty zip file", found=found)
             _check_size(self.text_bytes + sum(member.file_size for member in members), name)
             for member in sorted(members, key=lambda member: _natural_order(member.filename)):
                 inner = f"{name}/{member.filename}"

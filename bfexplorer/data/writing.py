@@ -59,9 +59,14 @@ def data_block(gene_set: GeneSet) -> Iterator[str]:
 
 
 def charsets(gene_set: GeneSet) -> Iterator[str]:
+    for name, sites in zip(gene_set.names, site_ranges(gene_set), strict=True):
+        yield f"  charset {quote(name)} = {sites};"
+
+
+def site_ranges(gene_set: GeneSet) -> Iterator[str]:
     end = 0
     for gene in gene_set.genes:
-        yield f"  charset {quote(gene.name)} = {end + 1}-{end + gene.sites};"
+        yield f"{end + 1}-{end + gene.sites}"
         end += gene.sites
 
 
