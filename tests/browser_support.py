@@ -16,6 +16,12 @@ ROOT = Path(__file__).parents[1]
 HOST = "127.0.0.1"
 PATIENCE_MS = 90_000  # long enough for kernels to compile
 
+_FLAGS = ["--disable-gpu", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]  # reach nothing else
+
+# The Simulate page's plotted points, as [replicate, x, y].
+POINTS = """[...window.Bokeh?.documents[0]?.all_models ?? []].filter(model => model.data?.theta_ratio)
+    .flatMap(({data}) => Array.from(data.replicate, (n, at) => [n, data.count[at], data.dissonance[at]]))"""
+
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -71,7 +77,7 @@ def serving(app=ROOT / "app.py", *flags, **options):
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_FLAGS)
         yield browser
         browser.close()
 
@@ -86,7 +92,7 @@ class Visitor:
         self.page = self.context.new_page()
         self.faults = []
         self.page.on("pageerror", lambda error: self.faults.append(str(error)))
-        self.context.route(lambda url: urlsplit(url).hostname not in (HOST, None), self._refuse)
+        self.page.on("request", self._check)
 
     def open(self, **query):
         self.page.goto(f"{self.server.url}?{urlencode(query)}")
@@ -126,9 +132,27 @@ class Visitor:
         corner = plot.bounding_box()
         self.page.mouse.click(corner["x"] + left, corner["y"] + top)
 
+    def points(self, at_least=0):
+        """The Simulate page's points, once there are so many."""
+        self.page.wait_for_function(f"{POINTS}.length >= {at_least}", polling=50)
+        return sorted(self.page.evaluate(POINTS))
+
+    def move_slider(self, setting, share):
+        """Click this far along a setting's slider."""
+        track = self.page.locator(f".slider-{setting} .noUi-base")
+        track.click(position={"x": share * track.bounding_box()["width"], "y": 2}, force=True)
+
+    def upload_study(self, content):
+        chooser = self.page.locator(".study-file input[type=file]")
+        if not chooser.count():
+            self.press("Save or open")
+        chooser.set_input_files(
+            {"name": "study.sqlite", "mimeType": "application/x-sqlite3", "buffer": content}
+        )
+
     def close(self):
         self.context.close()
 
-    def _refuse(self, route):
-        self.faults.append(f"requested {route.request.url}")
-        route.abort()
+    def _check(self, request):
+        if urlsplit(request.url).hostname not in (HOST, None):
+            self.faults.append(f"requested {request.url}")

@@ -114,11 +114,14 @@ class Page(pn.viewable.Viewer):
             Text(self.question, kind="question"),
             *([pn.FlexBox(label, *chips, margin=(0, 10))] if chips else []),
             self._watch,
-            controls.row(self.work, self._code.button),
-            self._code.box,
-            self.work.problem,
             sizing_mode="stretch_width",
         )
+
+    @cached_property
+    def status(self) -> pn.Column:
+        """What stays in sight while the results scroll."""
+        bar = pn.Row(self.work.status, self.work.button, self._code.button, sizing_mode="stretch_width")
+        return pn.Column(bar, self._code.box, self.work.problem, sizing_mode="stretch_width")
 
     @cached_property
     def body(self) -> pn.Column:
@@ -139,7 +142,7 @@ class Page(pn.viewable.Viewer):
             self.work.start(self.run)
 
     def __panel__(self) -> pn.Row:
-        main = pn.Column(self.heading, self.body, sizing_mode="stretch_width")
+        main = pn.Column(self.heading, self.status, self.body, sizing_mode="stretch_width")
         layout = pn.Row(pn.Column(self.sidebar, width=270), main, sizing_mode="stretch_width")
         self.start()
         return layout

@@ -14,16 +14,15 @@ from bfexplorer.dashboard.frame.glossary import GLOSSARY, meanings
 from bfexplorer.dashboard.frame.outputs import Table, download
 from bfexplorer.dashboard.frame.replicates import MAX_ON_PAGE, Replicates
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.page import Page
-from bfexplorer.dashboard.simulate_detail import ReplicateView
 from bfexplorer.dashboard.simulate_scatter import LiveScatter
 from bfexplorer.dashboard.simulate_scenarios import SCENARIOS
+from bfexplorer.dashboard.simulating import DISTRIBUTED, SimulatingPage, page_parameters
 from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.execution.plan import Outcome, Plan, choose_seed
 from bfexplorer.execution.store import StoredStudy
-from bfexplorer.models.sharing import MODELS, parse_models
-from bfexplorer.plots.simulation import COUNTS
-from bfexplorer.simulation.settings import PRESETS, LogNormal, SimulationSettings, checked_count
+from bfexplorer.models.sharing import parse_models
+from bfexplorer.plots.simulation_points import COUNTS
+from bfexplorer.simulation.settings import PRESETS, checked_count
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.simulation import SimulationStudy
 from bfexplorer.studies.simulation_result import Replicate, Simulation
@@ -31,25 +30,13 @@ from bfexplorer.studies.simulation_result import Replicate, Simulation
 TABLE_SECONDS = 2.0
 DETAIL = "detail"
 
-_DISTRIBUTED = ("height", "theta_ratio")  # each is two parameters here: its mean, and its `_sd`
-
-
-def _parameters(settings: SimulationSettings) -> dict[str, Any]:
-    values = dict(vars(settings))
-    for name in _DISTRIBUTED:
-        value = values[name]
-        values[name], values[f"{name}_sd"] = (
-            (value.mean, value.sd) if isinstance(value, LogNormal) else (value, 0.0)
-        )
-    return values
-
 
 def _restore(stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
     study = SimulationStudy.from_stored(stored)
     for outcome in stored.outcomes:
         study.read(outcome)  # a damaged record refuses the whole file, before anything is replaced
     return study.plan(replicates=stored.count, seed=stored.seed), {
-        **_parameters(study.settings),
+        **page_parameters(study.settings),
         **vars(study.analysis),
         "priors": changed_fields(study.analysis.priors),
         "models": ",".join(study.models),
@@ -58,35 +45,11 @@ def _restore(stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
     }
 
 
-_START = _parameters(SimulationSettings())
-_SPREAD = GLOSSARY["standard deviation"]
-
-
-class SimulatePage(Page):
+class SimulatePage(SimulatingPage):
     question = "When does deep coalescence make genes unsafe to combine?"
     scenarios = SCENARIOS
     view_settings = ("count", "replicate")
 
-    theta_ratio = param.Number(_START["theta_ratio"], label="Theta ratio")
-    theta_ratio_sd = param.Number(_START["theta_ratio_sd"], label="Theta sd", doc=_SPREAD)
-    height = param.Number(_START["height"], label="Tree height")
-    height_sd = param.Number(_START["height_sd"], label="Height sd", doc=_SPREAD)
-    taxa = param.Integer(_START["taxa"], label="Taxa", doc="Above 8, a replicate takes far longer.")
-    genes = param.Integer(_START["genes"], label="Genes")
-    sites = param.Integer(_START["sites"], label="Sites", doc="Alignment columns in each gene.")
-    heterotachy = param.Boolean(False, label="Heterotachy")
-    transferred_gene = param.Boolean(False, label="One transferred gene")
-    simulating_model = param.String(_START["simulating_model"], label="Simulating substitution model")
-    shape = param.Number(_START["shape"], label="Gamma shape")
-    kappa = param.Number(_START["kappa"], label="Kappa")
-    invariant = param.Number(
-        _START["invariant"], label="Invariant", doc="Under +I, the sites that never change."
-    )
-    heterotachy_sd = param.Number(_START["heterotachy_sd"], label="Heterotachy sd")
-    models = param.String(",".join(MODELS), label="Models compared", doc=meanings(*map(str.upper, MODELS)))
-    se = param.Number(
-        None, label="Standard error", doc="Blank: 0.1, or 5% of the log Bayes factor if larger."
-    )
     replicates = param.Integer(1000, label="Replicates")
     count = param.Selector(
         objects={label: name for name, label in COUNTS.items()},
@@ -125,7 +88,7 @@ class SimulatePage(Page):
         ]
 
     def results(self) -> list[Any]:
-        every = download("Every replicate (CSV)", "replicates.csv", self._csv, margin=(4, 10))
+        every = download("Every replicate (CSV)", "replicates.csv", self._csv, margin=10, align="start")
         return [self._scatter, self._verdict, self._caveats, self._detail, self._table, every]
 
     async def run(self) -> None:
@@ -154,6 +117,8 @@ class SimulatePage(Page):
             self.work.cancel(DETAIL)
             self._detail.clear()
             if self.replicate is not None:
+                from bfexplorer.dashboard.simulate_detail import ReplicateView  # loads HoloViews
+
                 index = checked_count("The replicate's number", self.replicate, 0, MAX_ON_PAGE - 1)
                 view = ReplicateView(self.result.study, index, self.result.seed)
                 self._detail.append(view)
@@ -175,12 +140,8 @@ class SimulatePage(Page):
         return f"result = {call}\nprint(result){detail}\nbf.dissonance_scatter(result, count={self.count!r})"
 
     def _study(self) -> SimulationStudy:
-        values = {name: getattr(self, name) for name in _START}
-        for name in _DISTRIBUTED:
-            if sd := values.pop(f"{name}_sd"):
-                values[name] = LogNormal(values[name], sd)
         analysis = Analysis(self.model, self.chosen_priors(), self.se)
-        return SimulationStudy(SimulationSettings(**values), parse_models(self.models), analysis)
+        return SimulationStudy(self.chosen_simulation(), parse_models(self.models), analysis)
 
     def _begin(self, study: SimulationStudy, seed: int, outcomes: Sequence[Outcome]) -> None:
         self._records = {outcome.index: study.read(outcome) for outcome in outcomes}
@@ -217,9 +178,9 @@ class SimulatePage(Page):
         return to_csv(self.result.to_frame()) if self.result else ""
 
     def _preset_menu(self) -> pn.widgets.Select:
-        names = [*_DISTRIBUTED, *(f"{name}_sd" for name in _DISTRIBUTED)]
+        names = [*DISTRIBUTED, *(f"{name}_sd" for name in DISTRIBUTED)]
         presets = {
-            preset: {name: _parameters(settings)[name] for name in names}
+            preset: {name: page_parameters(settings)[name] for name in names}
             for preset, settings in PRESETS.items()
         }
         menu = pn.widgets.Select(

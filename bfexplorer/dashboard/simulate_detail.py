@@ -12,7 +12,7 @@ from bfexplorer.data.writing import to_nexus
 from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree, topology_key, topology_posteriors
 from bfexplorer.studies.simulation import ReplicateDetail, SimulationStudy
 
-_SCROLL = """<script>document.querySelector("main")?.scrollTo({top: 440, behavior: "smooth"})</script>"""
+_SCROLL = """<script>document.querySelector("main")?.scrollTo({top: 520, behavior: "smooth"})</script>"""
 
 
 class ReplicateView(pn.viewable.Viewer):
@@ -33,7 +33,7 @@ class ReplicateView(pn.viewable.Viewer):
             self._facts,
             html_pane(_SCROLL, margin=0),
             sizing_mode="stretch_width",
-            min_height=500,
+            min_height=700,
         )
 
     async def fill(self, work: Work) -> None:
@@ -43,8 +43,8 @@ class ReplicateView(pn.viewable.Viewer):
         shown = f" The first {MAX_GENES} genes are drawn." * (len(evidence.genes) > MAX_GENES)
         self._facts.show(
             f"Tree height {simulated.height:.3g}, theta ratio {simulated.theta_ratio:.3g}, "
-            f"{simulated.deep_coalescences} deep coalescences and {simulated.extra_lineages} extra lineages. "
-            f"Dissonance {detail.comparison.dissonance:.2f}, "
+            f"deep coalescences {simulated.deep_coalescences}, extra lineages {simulated.extra_lineages}, "
+            f"dissonance {detail.comparison.dissonance:.2f}, "
             f"mean information {detail.comparison.information:.0f}%.{shown}"
         )
         trees = Figure("Gene trees in the species tree", filename="gene-trees")
@@ -77,7 +77,7 @@ class ReplicateView(pn.viewable.Viewer):
 
 def _models_table(detail: ReplicateDetail) -> pd.DataFrame:
     estimates = detail.comparison.evidence.models
-    best = max(estimate.log_ml for estimate in estimates.values())
+    best = estimates[detail.comparison.winner].log_ml
     return pd.DataFrame(
         {
             "model": model.upper(),

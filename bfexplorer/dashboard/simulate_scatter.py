@@ -1,16 +1,30 @@
-"""Figure 1 as it fills. It is rendered once, and after that only new points go to the browser."""
+"""Figure 1 as it fills. Only new points go to the browser.
+
+It is plain Bokeh, since HoloViews would add a second to the server's start and a third of one to each visit.
+"""
 
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import holoviews as hv
 import panel as pn
 from bokeh.events import Tap
+from bokeh.models import ColumnDataSource, HoverTool, Legend
+from bokeh.plotting import figure
 
 from bfexplorer.dashboard.frame.outputs import Figure
-from bfexplorer.plots.simulation import COUNTS, axis_limits, dissonance_scatter, layer_columns, position
-from bfexplorer.plots.style import INK
+from bfexplorer.plots.simulation_points import (
+    COUNTS,
+    HEIGHT,
+    LAYERS,
+    TOOLTIPS,
+    axis_limits,
+    layer_columns,
+    layer_label,
+    layer_style,
+    position,
+)
+from bfexplorer.plots.theme import INK
 from bfexplorer.studies.simulation import SimulationStudy
 from bfexplorer.studies.simulation_result import Replicate, Simulation
 
@@ -24,14 +38,30 @@ class LiveScatter(pn.viewable.Viewer):
         self._simulation = SimulationStudy().result([], seed=0)
         self._count = next(iter(COUNTS))
         self._limits: object = None
-        self._plot = hv.render(dissonance_scatter(self._simulation), backend="bokeh")
-        self._sources = [renderer.data_source for renderer in self._plot.renderers]
+        x_range, y_range = axis_limits(self._simulation, self._count)
+        self._plot: Any = figure(
+            x_range=x_range,
+            y_range=y_range,
+            x_axis_label=COUNTS[self._count],
+            y_axis_label="Dissonance",
+            height=HEIGHT,
+            sizing_mode="stretch_width",
+            tools="box_zoom,reset",
+        )
+        self._sources = [ColumnDataSource(data) for data in layer_columns([], self._count, 1)]
+        glyphs = [
+            self._plot.scatter("count", "dissonance", source=source, **layer_style(*layer))
+            for layer, source in zip(LAYERS, self._sources, strict=True)
+        ]
+        items = [(layer_label(*layer), [glyph]) for layer, glyph in zip(LAYERS, glyphs, strict=True)]
+        self._plot.add_layout(Legend(items=items, click_policy="hide"), "right")
+        self._plot.add_tools(HoverTool(tooltips=TOOLTIPS, renderers=glyphs, limit=3, visible=False))
         self._ring = self._plot.scatter([], [], size=22, fill_color=None, line_color=INK, line_width=2.5)
         self._plot.on_event(Tap, self._tapped)
         self._figure = Figure(
             "Each simulated replicate, by the model that won. Click one.", filename="scatter"
         )
-        self._figure.exported = lambda: dissonance_scatter(self._simulation, count=self._count)
+        self._figure.exported = self._finished_plot
         self._pane = self._figure.show_rendered(self._plot)
 
     def reset(self, simulation: Simulation, count: str) -> None:
@@ -61,6 +91,11 @@ class LiveScatter(pn.viewable.Viewer):
         points = [self._position(each) for each in self._simulation.replicates if each.replicate == index]
         data = {"x": [x for x, _ in points], "y": [y for _, y in points]}
         self._apply(lambda: self._ring.data_source.update(data=data))
+
+    def _finished_plot(self) -> Any:
+        from bfexplorer.plots.simulation import dissonance_scatter
+
+        return dissonance_scatter(self._simulation, count=self._count)
 
     def _apply(self, change: Callable[[], None]) -> None:
         def locked() -> None:

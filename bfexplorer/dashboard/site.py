@@ -10,6 +10,7 @@ import panel as pn
 from bfexplorer.dashboard.frame.link import apply_query, linked, to_query
 from bfexplorer.dashboard.frame.text import asset, html_pane
 from bfexplorer.execution.pool import shared_pool
+from bfexplorer.plots.theme import THEME
 
 if TYPE_CHECKING:
     from bfexplorer.dashboard.page import Page
@@ -22,6 +23,7 @@ PAGES = {
     "sweep": ("Sweep", "SweepPage"),
     "tree_length": ("Tree length", "TreeLengthPage"),
 }
+PLACES = ("sidebar", "heading", "status", "body")  # of the template, and of each page
 
 
 @cache
@@ -32,6 +34,18 @@ def prepare() -> None:
     gc.freeze()  # or every full collection stalls all visitors while it walks the libraries
 
 
+class _Template(pn.Template):
+    """Spares each visit two costs that together were a third of its time."""
+
+    def __repr__(self) -> str:
+        return "Template"  # Panel describes every component again as each one is added
+
+    def server_doc(self, doc: Any = None, *args: Any, **kwargs: Any) -> Any:
+        doc = doc or pn.state.curdoc
+        with doc.models.freeze():  # or Bokeh walks all models again for each place
+            return super().server_doc(doc, *args, **kwargs)
+
+
 class Dashboard:
     def __init__(self) -> None:
         prepare()
@@ -39,9 +53,7 @@ class Dashboard:
         pn.config.raw_css = [asset("widgets.css")]
         self._link = html_pane(margin=0, height=0)
         self._pages: dict[str, Page] = {}
-        self._places = {
-            name: pn.Column(sizing_mode="stretch_width") for name in ("sidebar", "heading", "results")
-        }
+        self._places = {name: pn.Column(sizing_mode="stretch_width") for name in PLACES}
         query = {name: values[-1].decode(errors="replace") for name, values in pn.state.session_args.items()}
         self._slug = query["page"] if query.get("page") in PAGES else next(iter(PAGES))
         self._menu = pn.widgets.RadioButtonGroup(
@@ -63,13 +75,11 @@ class Dashboard:
 
     def template(self) -> pn.Template:
         """The page to serve, tied to the present session."""
-        from bfexplorer.plots.style import THEME  # slow to import, so not before the workers start
-
         if document := pn.state.curdoc:
             document.title, document.theme = "bfexplorer", THEME
             document.on_session_destroyed(self._close)
         items = {"menu": self._menu, "link": self._link, **self._places}
-        return pn.Template(asset("page.html"), items=items, location=False)
+        return _Template(asset("page.html"), items=items, location=False)
 
     def servable(self) -> None:
         self.template().servable()
@@ -89,10 +99,8 @@ class Dashboard:
         self._show(page)
 
     def _show(self, page: "Page") -> None:
-        for place, content in zip(
-            self._places.values(), (page.sidebar, page.heading, page.body), strict=True
-        ):
-            place.objects = [content]
+        for name, place in self._places.items():
+            place.objects = [getattr(page, name)]
         self._write_link()
         page.start()
 

@@ -57,6 +57,7 @@ def figure_bytes(plot: Any, format: str = "svg") -> bytes:
         import matplotlib
         from matplotlib.figure import Figure
 
+        plot = plot[()] if isinstance(plot, hv.DynamicMap) else plot
         panels = list(plot) if isinstance(plot, hv.Layout | hv.NdLayout) else [plot]
         columns = min(len(panels), getattr(plot, "_max_cols", 1))
         rows = -(-len(panels) // columns)

@@ -21,7 +21,7 @@ Point = tuple[float, float]
 
 
 def genes_in_species_tree(simulated: CoalescentGenes) -> hv.Overlay:
-    """The first 30 gene trees, each in its own lane of the species tree's populations."""
+    """The first 30 gene trees, each in its own lane of the species tree. Dots are coalescences."""
     species, trees = simulated.species_tree, simulated.gene_trees[:MAX_GENES]
     centres = _centres(species)
     top = 1.04 * max(tree.heights[tree.root] for tree in (species, *trees))
@@ -45,6 +45,9 @@ def genes_in_species_tree(simulated: CoalescentGenes) -> hv.Overlay:
             if lineages[same]
         ),
     ]
+    for same, colour in ((True, BLUE), (False, CONFLICT)):
+        if meetings := [path[-1] for path in lineages[same]]:
+            layers.append(hv.Points(meetings).opts(color=colour, size=4))
     names = [(centres[1 << taxon], -0.04 * top, name) for taxon, name in enumerate(simulated.gene_set.taxa)]
     axes = {"xlim": (-0.6, len(names) - 0.4), "ylim": (-0.09 * top, top), "ylabel": "Substitutions per site"}
     return hv.Overlay([*layers, text_layer(names, 13, "center")]).opts(

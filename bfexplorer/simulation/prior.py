@@ -65,7 +65,7 @@ def simulate_from_prior(
     taxa: int,
     sites: Sequence[int],
     model: SubstitutionModel | str = "GTR+G",
-    priors: Priors = Priors(),  # noqa: B008 (frozen)
+    priors: Priors = Priors(),
     seed: Seed = None,
 ) -> SimulatedGenes:
     """Genes of the given lengths from the prior of "concatenated", "hetero" or "separate"."""

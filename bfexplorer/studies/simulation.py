@@ -68,8 +68,6 @@ class SimulationStudy:
         engine = engine_for(simulated.gene_set, model=model, priors=priors, seed=_analysis_seed(seed))
         evidence = engine.evidence(self.models, self.analysis.precision(self.settings.taxa))
         posteriors = [gene.posterior for gene in evidence.genes]
-        ranked = sorted(self.models, key=lambda name: -evidence.models[name].log_ml)
-        first, second = parse_models(ranked[:2])
         return {
             "height": simulated.height,
             "theta_ratio": simulated.theta_ratio,
@@ -79,8 +77,8 @@ class SimulationStudy:
             "information": fmean(posterior.information for posterior in posteriors),
             "models": {name: asdict(estimate) for name, estimate in evidence.models.items()},
             "log_bf": {f"{a}_over_{b}": asdict(factor) for (a, b), factor in evidence.log_bf.items()},
-            "winner": ranked[0],
-            "tie": evidence.log_bf[first, second].tie,
+            "winner": evidence.winner,
+            "tie": evidence.tie,
             "precise": evidence.precise,
         }
 

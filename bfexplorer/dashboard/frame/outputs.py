@@ -1,19 +1,17 @@
-"""Figures and tables, each with its downloads."""
+"""Figures and tables, each with its downloads. HoloViews is imported only when a plot needs it."""
 
 import asyncio
 import io
 from collections.abc import Callable
 from typing import Any
 
-import holoviews as hv
 import pandas as pd
 import panel as pn
 
 from bfexplorer.dashboard.frame.glossary import explained
 from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.data.csv_tables import to_csv
-from bfexplorer.plots.export import FORMATS, figure_bytes
-from bfexplorer.plots.style import THEME
+from bfexplorer.plots.theme import THEME
 
 
 def download(label: str, filename: str, content: Callable[[], bytes | str], **options: Any) -> Any:
@@ -44,12 +42,11 @@ class Figure(pn.viewable.Viewer):
         self.caption = Text(caption, kind="note", margin=(0, 10, 5, 10))
         self.plot: Any = None
         self.exported: Callable[[], Any] = lambda: self.plot
-        self._pipe: hv.streams.Pipe | None = None
-        self._pane = pn.pane.HoloViews(theme=THEME, sizing_mode="stretch_width", linked_axes=False)
-        buttons = [self._download(filename, format) for format in FORMATS]
+        self._pipe: Any = None
+        buttons = [self._download(filename, format) for format in ("svg", "pdf")]
         self._layout = pn.Column(
             _titled(self.title, *buttons),
-            self._pane,
+            pn.Spacer(),
             self.caption,
             sizing_mode="stretch_width",
             visible=False,
@@ -59,7 +56,12 @@ class Figure(pn.viewable.Viewer):
     def show(self, plot: Any) -> None:
         """Draw a plot afresh, or hide the figure if it is None. A DynamicMap downloads as its last frame."""
         self.plot, self._pipe = plot, None
-        self._pane.object = plot
+        if isinstance(self._layout[1], pn.pane.HoloViews):
+            self._layout[1].object = plot
+        elif plot is not None:
+            self._layout[1] = pn.pane.HoloViews(
+                plot, theme=THEME, sizing_mode="stretch_width", linked_axes=False
+            )
         self._layout.visible = plot is not None
 
     def show_rendered(self, figure: Any) -> pn.pane.Bokeh:
@@ -70,6 +72,8 @@ class Figure(pn.viewable.Viewer):
 
     def update(self, plot: Any) -> None:
         """Change the data in place, which is faster. Axes follow the data. The layers must stay the same."""
+        import holoviews as hv
+
         plot.traverse(lambda part: part.opts(framewise=True), [hv.Element])
         if self._pipe is None:
             pipe = hv.streams.Pipe(data=plot)
@@ -81,8 +85,9 @@ class Figure(pn.viewable.Viewer):
 
     def _download(self, filename: str, format: str) -> Any:
         def content() -> bytes:
-            plot = self.exported()
-            return figure_bytes(plot[()] if isinstance(plot, hv.DynamicMap) else plot, format)
+            from bfexplorer.plots.export import figure_bytes
+
+            return figure_bytes(self.exported(), format)
 
         return download(format.upper(), f"{filename}.{format}", content, width=52)
 

@@ -19,7 +19,8 @@ from bfexplorer.execution.pool import shared_pool
 Step = Callable[[], Awaitable[None]]
 
 MAIN = "main"
-TICK_SECONDS = 0.1
+TICK_SECONDS = 0.2  # between batches of replicates, each of which repaints a plot
+CALL_TICK_SECONDS = 0.05
 STATUS_SECONDS = 0.4
 MAX_PAUSE_SECONDS = 3.0
 DRAWING_SHARE = 0.25  # of the event loop's time, for all visitors together
@@ -27,16 +28,15 @@ ABSENT_SECONDS = 2.0  # without a connection, after which the tab counts as clos
 SLOW_START_SECONDS = 3.0  # loading cached kernels takes less
 
 
-class Work(pn.viewable.Viewer):
+class Work:
     """Runs one coroutine in each named slot, and shows the progress of the jobs that they follow."""
 
     _followed: ClassVar[WeakSet[Job]] = WeakSet()  # by all visitors; used only to pace drawing
 
     def __init__(self) -> None:
-        super().__init__()
         self.problem = Text(kind="problem")
-        self._status = html_pane(align="center")
-        self._button = pn.widgets.Button(label="Stop", width=80, visible=False, on_click=self._press)
+        self.status = html_pane(align="center")
+        self.button = pn.widgets.Button(label="Stop", width=80, visible=False, on_click=self._press)
         self._tasks: dict[str, asyncio.Task[Any] | None] = {}  # None until it begins
         self._requests: dict[str, tuple[Step]] = {}
         self._stopped: dict[str, Step] = {}
@@ -91,7 +91,7 @@ class Work(pn.viewable.Viewer):
         self._followed.add(job)
         started = time.monotonic()
         try:
-            async for outcomes in job.updates(TICK_SECONDS):
+            async for outcomes in job.updates(TICK_SECONDS if job.plan else CALL_TICK_SECONDS):
                 before = time.thread_time()
                 self._show_progress(job, what, time.monotonic() - started)
                 yield outcomes
@@ -164,26 +164,23 @@ class Work(pn.viewable.Viewer):
         else:
             parts = ["The kernels are compiling. This takes up to a minute, on the first start only."]
         self._set_status(" · ".join(filter(None, parts)), job.fraction)
-        self._button.param.update(label="Stop", visible=True)
+        self.button.param.update(label="Stop", visible=True)
 
     def _show_idle(self) -> None:
         if not self.busy:
             self._shown_at = 0.0
             self._set_status("Stopped" if self._stopped else "")
-            self._button.param.update(label="Resume", visible=bool(self._stopped))
+            self.button.param.update(label="Resume", visible=bool(self._stopped))
 
     def _set_status(self, text: str, fraction: float | None = None) -> None:
         bar = "" if fraction is None else f'<div class="bar"><div style="width:{fraction:.1%}"></div></div>'
-        self._status.object = f'<div class="status">{bar}<span>{escape(text)}</span></div>'
+        self.status.object = f'<div class="status">{bar}<span>{escape(text)}</span></div>'
 
     def _press(self, event: object) -> None:
         if self.busy:
             self.stop()
         else:
             self.resume()
-
-    def __panel__(self) -> pn.Row:
-        return pn.Row(self._status, self._button, sizing_mode="stretch_width", min_height=40)
 
 
 def _time_left(seconds: float | None) -> str:

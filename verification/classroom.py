@@ -1,0 +1,214 @@
+"""Use one server as a class would, on loopback: many visitors, closed tabs, leaks and a crashed worker.
+
+    python verification/classroom.py [--visitors 30] [--visits 200] [--drags 200]
+
+Visitors speak Bokeh's websocket protocol themselves, since thirty browsers would take the server's cores.
+"""
+
+import argparse
+import asyncio
+import json
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import median
+from urllib.parse import urlencode
+from uuid import uuid4
+
+import numpy as np
+from tornado.httpclient import AsyncHTTPClient, HTTPRequest
+from tornado.websocket import websocket_connect
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from browser_support import ROOT, serving
+
+PATIENCE = 180  # seconds
+SESSION_SECONDS = 20  # how long the server keeps a session that has no connection
+MEMORY_ALLOWANCE = 1.25
+THREAD_ALLOWANCE = 2
+
+
+class Student:
+    """A tab on the Simulate page. `heights` holds the tree height of each point streamed to it."""
+
+    def __init__(self, server):
+        self.url, self.heights, self.text = server.url, [], ""
+
+    async def arrive(self, **query):
+        page = await AsyncHTTPClient().fetch(f"{self.url}?{urlencode(query)}", request_timeout=PATIENCE)
+        token = re.search(r'"token":\s*"([^"]+)"', page.body.decode())[1]
+        request = HTTPRequest(f"ws{self.url[4:]}/ws", connect_timeout=PATIENCE, request_timeout=PATIENCE)
+        self.socket = await websocket_connect(request, subprotocols=["bokeh", token])
+        await self._receive()
+        await self._send("PULL-DOC-REQ", {})
+        while "doc" not in (content := (await self._receive())[0]):
+            pass
+        self.slider = next(slider_ids(content))
+        ready = {"type": "event", "name": "document_ready", "values": {"type": "map"}}
+        await self._patch(kind="MessageSent", msg_type="bokeh_event", msg_data=ready)
+        self._listening = asyncio.create_task(self._listen())
+        return self
+
+    async def drag(self, log_ratio):
+        await self._patch(
+            kind="ModelChanged", model={"id": self.slider}, attr="value_throttled", new=log_ratio
+        )
+
+    def leave(self):
+        self._listening.cancel()
+        self.socket.close()
+
+    async def _patch(self, **event):
+        await self._send("PATCH-DOC", {"events": [event]})
+
+    async def _send(self, kind, content):
+        for part in ({"msgid": uuid4().hex, "msgtype": kind}, {}, content):
+            await self.socket.write_message(json.dumps(part))
+
+    async def _receive(self):
+        header, _, content = [json.loads(await self.socket.read_message()) for _ in range(3)]
+        buffers = {}
+        for _ in range(header.get("num_buffers", 0)):
+            name = json.loads(await self.socket.read_message())["id"]
+            buffers[name] = await self.socket.read_message()
+        return content, buffers
+
+    async def _listen(self):
+        while True:
+            content, buffers = await self._receive()
+            for event in content.get("events", []):
+                if event["kind"] == "ColumnsStreamed":
+                    column = dict(event["data"]["entries"])["height"]
+                    self.heights += np.frombuffer(buffers[column["array"]["data"]["id"]]).tolist()
+                elif event.get("attr") == "text":
+                    self.text += event["new"]
+
+
+def slider_ids(part):
+    if isinstance(part, dict) and "slider-theta_ratio" in part.get("attributes", {}).get("css_classes", []):
+        yield part["id"]
+    elif isinstance(part, dict | list):
+        for child in part.values() if isinstance(part, dict) else part:
+            yield from slider_ids(child)
+
+
+async def seconds_until(condition):
+    started = time.monotonic()
+    while not condition():
+        if time.monotonic() - started > PATIENCE:
+            return float("inf")
+        await asyncio.sleep(0.02)
+    return time.monotonic() - started
+
+
+async def footprint(server):
+    """The megabytes and threads of the server and of its workers, once closed sessions are gone."""
+    await asyncio.sleep(SESSION_SECONDS + 8)
+    groups = {"server": [server.process], "workers": server.process.children()}
+    return {
+        name: (sum(each.memory_info().rss for each in group) / 1e6, sum(each.num_threads() for each in group))
+        for name, group in groups.items()
+    }
+
+
+async def wear(server, visits, drags):
+    for seed in range(visits):
+        student = await Student(server).arrive(seed=seed)
+        await asyncio.sleep(0.3)
+        student.leave()
+    student = await Student(server).arrive()
+    for drag in range(drags):
+        await student.drag(-1 + drag % 10 / 10)
+        await asyncio.sleep(0.25)
+    assert await seconds_until(lambda: student.heights) < PATIENCE, "no point arrived after the drags"
+    assert "theta_ratio=" in student.text, "the drags changed no setting"
+    student.leave()
+
+
+async def check_leaks(server, visits, drags):
+    await wear(server, 10, 10)  # libraries and caches fill on first use
+    before = await footprint(server)
+    await wear(server, visits, drags)
+    for name, (memory, threads) in (await footprint(server)).items():
+        memory_before, threads_before = before[name]
+        yield (
+            f"After {visits} visits and {drags} drags: {name}",
+            f"{memory_before:.0f} to {memory:.0f} MB, {threads_before} to {threads} threads",
+            memory <= MEMORY_ALLOWANCE * memory_before and threads <= threads_before + THREAD_ALLOWANCE,
+        )
+
+
+async def check_class(server, visitors):
+    greedy = await Student(server).arrive(taxa=8, genes=1000, sites=5000, replicates=20_000)
+    heights = [round(0.02 + number / 1000, 3) for number in range(visitors)]  # each one's signature
+
+    async def attend(height):
+        started = time.monotonic()
+        student = await Student(server).arrive(height=height, height_sd=0)
+        await seconds_until(lambda: student.heights)
+        return student, time.monotonic() - started
+
+    students, waits = zip(*await asyncio.gather(*map(attend, heights)), strict=True)
+    yield (
+        f"{visitors} visitors arrive at once, beside one huge request",
+        f"first new point after {median(waits):.1f} s (median), {max(waits):.1f} s (slowest)",
+        all(student.heights for student in students),
+    )
+    counts = [len(student.heights) for student in students]
+    seconds = await seconds_until(
+        lambda: all(len(s.heights) > n for s, n in zip(students, counts, strict=True))
+    )
+    yield "All keep getting points", f"each had another within {seconds:.1f} s", seconds < PATIENCE
+    strays = sum(seen != own for s, own in zip(students, heights, strict=True) for seen in s.heights)
+    total = sum(len(student.heights) for student in students)
+    yield "None sees another's data", f"{strays} strays among {total} points", total > 0 and strays == 0
+
+    for student in (greedy, *students):
+        student.leave()
+    started = time.monotonic()
+    idle = await asyncio.to_thread(server.workers_idle, SESSION_SECONDS)
+    yield "Closed tabs free their work", f"workers idle after {time.monotonic() - started:.1f} s", idle
+
+
+async def check_crash(server):
+    student = await Student(server).arrive()
+    await seconds_until(lambda: student.heights)
+    max(server.process.children(), key=lambda child: child.cpu_times().user).kill()
+    told = await seconds_until(lambda: "crashed" in student.text)
+    count = len(student.heights)
+    resumed = await seconds_until(lambda: len(student.heights) > count + 5)
+    student.leave()
+    yield "A crashed worker is reported", f"after {told:.1f} s", told < PATIENCE
+    yield "The server goes on", f"five more points in {resumed:.1f} s", resumed < PATIENCE
+
+
+async def run_checks(server, arguments):
+    AsyncHTTPClient.configure(None, max_clients=arguments.visitors + 1)
+    checks = [check_class(server, arguments.visitors), check_crash(server)]
+    if arguments.visits or arguments.drags:
+        checks.insert(0, check_leaks(server, arguments.visits, arguments.drags))
+    print("| Check | Found | Holds |\n|---|---|---|")
+    failures = 0
+    for check in checks:
+        async for name, found, holds in check:
+            print(f"| {name} | {found} | {'yes' if holds else 'NO'} |", flush=True)
+            failures += not holds
+    return failures
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--visitors", type=int, default=30)
+    parser.add_argument("--visits", type=int, default=200)
+    parser.add_argument("--drags", type=int, default=200)
+    arguments = parser.parse_args()
+    flags = ["--check-unused-sessions", 1000, "--unused-session-lifetime", 1000 * SESSION_SECONDS]
+    with serving(ROOT / "app.py", *flags, "--log-level", "warning", stdout=subprocess.DEVNULL) as server:
+        return 1 if asyncio.run(run_checks(server, arguments)) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
