@@ -9,10 +9,11 @@ import param
 from bfexplorer.dashboard.calibrate_dissonance import DissonancePanel
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, python_call
-from bfexplorer.dashboard.frame.outputs import Figure, Table
+from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.replicates import Replicates
 from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.dashboard.page import Page, Scenario
+from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.plan import Plan, choose_seed
 from bfexplorer.execution.store import StoredStudy
@@ -76,11 +77,7 @@ class CalibratePage(Page):
             caption="Of the simulated data sets with a given Bayes factor, the share that came from each "
             f"model must follow the curve. Values beyond ±{RELIABILITY_REACH:g} are not shown.",
         )
-        self._values = Table("The first replicates (the CSV has all)", filename="calibration-replicates")
-        self._values.exported = lambda: (
-            self.calibration.to_frame() if self.calibration else self._values.frame
-        )
-        self._dissonance = DissonancePanel(self.work)
+        self.dissonance = DissonancePanel(self.work)
         self._own = Text()
 
     def controls(self) -> list[Any]:
@@ -106,8 +103,11 @@ class CalibratePage(Page):
         ]
 
     def results(self) -> list[Any]:
-        figures = [self._densities, self._verdict, self._caveats, self._dissonance, self._errors]
-        return [*figures, self._reliability, self._values]
+        figures = [self._densities, self._verdict, self._caveats, self.dissonance, self._errors]
+        every = download(
+            "Every replicate (CSV)", "calibration.csv", self._csv, css_classes=["every-replicate"]
+        )
+        return [*figures, self._reliability, every]
 
     def play(self, scenario: Scenario) -> None:
         super().play(replace(scenario, settings={**scenario.settings, "genes": None}))
@@ -119,7 +119,7 @@ class CalibratePage(Page):
         study = CalibrationStudy(design, parse_models(self.models), analysis)
         plan = study.plan(replicates=self.replicates, seed=choose_seed(self.seed))
         self._own.show(f"Like your genes: {design}.")
-        self._dissonance.offer(genes, analysis, plan.seed)
+        self.dissonance.offer(genes, analysis, plan.seed)
         observed = await self._own_value(genes, study, plan.seed) if genes else None
         async for outcomes in self._kept.follow(plan, "Simulating from the priors"):
             self._show(study.result(map(study.read, outcomes), seed=plan.seed, observed=observed))
@@ -139,7 +139,7 @@ class CalibratePage(Page):
         )
         reading = 'genes = bf.read_genes("YOUR_FILES")  # as chosen on the Genes page\n' * own
         plot = "bf.calibration_densities(calibration)"
-        return f"{reading}calibration = {call}\nprint(calibration)\n{plot}{self._dissonance.code()}"
+        return f"{reading}calibration = {call}\nprint(calibration)\n{plot}{self.dissonance.code()}"
 
     async def _own_value(self, genes: GeneSet, study: CalibrationStudy, seed: int) -> BayesFactor:
         key = genes, study, seed
@@ -161,7 +161,9 @@ class CalibratePage(Page):
         self._caveats.show(calibration.caveats())
         self._errors.show(next(iter(calibration.tables()), None))
         self._reliability.update(reliability_plot(calibration))
-        self._values.show(replace(calibration, replicates=calibration.replicates[:5]).to_frame().head(5))
+
+    def _csv(self) -> str:
+        return to_csv(self.calibration.to_frame()) if self.calibration else ""
 
     def _restore(self, stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
         study = CalibrationStudy.from_stored(stored)

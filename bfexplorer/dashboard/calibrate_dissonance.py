@@ -51,9 +51,9 @@ class DissonancePanel(pn.viewable.Viewer):
         return f"\ntest = {call}\nprint(test)"
 
     def _start(self) -> None:
-        self._work.start(self._run, slot=_SLOT)
+        self._work.start(self.run, slot=_SLOT)
 
-    async def _run(self) -> None:
+    async def run(self) -> None:
         if not self._question:
             return
         genes, analysis, seed = self._question

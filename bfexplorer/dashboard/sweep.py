@@ -17,11 +17,11 @@ from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Plan, choose_seed
 from bfexplorer.execution.store import StoredStudy
 from bfexplorer.models.sharing import parse_models
-from bfexplorer.plots.sweep import QUANTITIES, WINS, cells_curves, cells_heat_map, parameter_name
+from bfexplorer.plots.sweep import QUANTITIES, WINS, cells_curves, cells_heat_map
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.sweep import SweepStudy
 from bfexplorer.studies.sweep_result import Sweep
-from bfexplorer.studies.sweep_spec import SweepSpec, format_values, parse_values
+from bfexplorer.studies.sweep_spec import SweepSpec, format_values, parameter_name, parse_values
 
 MAX_VALUES = 20
 NOTHING = "nothing"

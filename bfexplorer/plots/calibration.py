@@ -50,7 +50,7 @@ def calibration_densities(calibration: Calibration, *, height: int = 320) -> hv.
     if calibration.observed:
         layers.append(_upright(own, top, x, y, "your genes").opts(color=PINK, line_width=3))
     limits = {"xlim": (edges[0], edges[-1]), "ylim": (0, top), "xticks": _ticks(edges[0], edges[-1])}
-    return hv.Overlay(layers).opts(**frame(height, legend_position="top", **limits))
+    return hv.Overlay(layers).opts(**frame(height, legend_position="right", **limits))
 
 
 def reliability_plot(calibration: Calibration, *, height: int = 280) -> hv.Overlay:
@@ -87,7 +87,7 @@ def dissonance_test_plot(test: DissonanceTest, *, height: int = 260) -> hv.Overl
         _upright(np.array([test.observed]), top, x, y, "your genes").opts(color=PINK, line_width=3),
     ]
     return hv.Overlay(layers).opts(
-        **frame(height, legend_position="top", xlim=(-end / 50, end), ylim=(0, top))
+        **frame(height, legend_position="right", xlim=(-end / 50, end), ylim=(0, top))
     )
 
 

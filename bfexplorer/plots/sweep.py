@@ -1,6 +1,7 @@
 """A sweep as curves or as a heat map, with 95% intervals."""
 
 from collections.abc import Sequence
+from itertools import product, repeat
 from typing import Any
 
 import holoviews as hv
@@ -9,9 +10,10 @@ import pandas as pd
 
 from bfexplorer.errors import InputError
 from bfexplorer.models.sharing import MODELS
-from bfexplorer.plots.style import MODEL_COLOURS, MODEL_MARKERS, PALETTE, SEQUENTIAL, frame
+from bfexplorer.plots.style import INK, MODEL_COLOURS, MODEL_MARKERS, PALETTE, SEQUENTIAL, frame
 from bfexplorer.studies.analysis import checked_keys
 from bfexplorer.studies.sweep_result import ENDS, compared_models, sweep_cells, swept_parameters
+from bfexplorer.studies.sweep_spec import parameter_name, value_text
 
 WINS = "wins"
 QUANTITIES = {
@@ -23,7 +25,6 @@ QUANTITIES = {
 }
 MAX_LABELLED = (9, 10)  # columns and rows, beyond which a heat map's numbers would not fit
 _MARKERS = ("circle", "square", "triangle", "diamond", "inverted_triangle")
-_DASHES = ("solid", "dashed", "dotted", "dotdash")
 
 
 def sweep_plot(
@@ -61,29 +62,36 @@ def cells_curves(
     positions, axis = _axis(values)
     cells = cells.assign(position=cells[across].map(positions).astype(float)).sort_values("position")
     groups = [
-        (f"{parameter_name(name)} {_text(level)}", cells[cells[name] == level])
+        (f"{parameter_name(name)} {value_text(level)}", cells[cells[name] == level])
         for name, held in others
         for level in held
     ] or [("", cells)]
-    layers = []
-    for number, (group, rows) in enumerate(groups):
-        for model in models if quantity == WINS else [""]:
-            column = f"{model}_wins" if model else quantity
-            value, low, high = _estimates(rows, column)
-            colour = MODEL_COLOURS.get(model or column.removesuffix("_wins") * (not others))
-            colour = colour or PALETTE[number % len(PALETTE)]
-            marker = MODEL_MARKERS.get(model, _MARKERS[number % len(_MARKERS)])
-            at, label = rows["position"].to_numpy(), ", ".join(filter(None, [model.upper(), group]))
-            layers += [
-                hv.Curve((at, value), x, y, label=label).opts(color=colour, line_dash=_DASHES[number % 4]),
-                hv.Segments((at, low, at, high), [x, y, "same", "high"]).opts(color=colour, alpha=0.6),
-                hv.Scatter(
-                    (at, value, low, high, rows["replicates"]),
-                    x,
-                    [y, "low", "high", "replicates"],
-                    label=label,
-                ).opts(color=colour, marker=marker, size=8, tools=["hover"]),
-            ]
+    series = list(product(enumerate(groups), models if quantity == WINS else [""]))
+    gap = np.ptp(axis["xlim"]) * min(0.007, 0.04 / len(series))  # so that intervals do not hide each other
+    points: list[hv.Scatter] = []
+    lines: list[tuple[Any, ...]] = []  # all in one layer, since each layer slows a live page
+    for (number, (group, rows)), model in series:
+        column = f"{model}_wins" if model else quantity
+        value, low, high = _estimates(rows, column)
+        colour, marker = PALETTE[number % len(PALETTE)], _MARKERS[number % len(_MARKERS)]
+        if others:
+            colour = MODEL_COLOURS.get(model, colour)
+        elif (winner := column.removesuffix("_wins")) in MODELS:
+            colour, marker = MODEL_COLOURS[winner], MODEL_MARKERS[winner]
+        at = rows["position"].to_numpy() + gap * (len(points) - (len(series) - 1) / 2)
+        lines += zip(at, low, at, high, repeat(colour))
+        lines += zip(at, value, at[1:], value[1:], repeat(colour))
+        label = ", ".join(filter(None, [model.upper(), group]))
+        scatter = hv.Scatter(
+            (at, value, low, high, rows["replicates"]), x, [y, "low", "high", "replicates"], label=label
+        )
+        hover = [(y.label, "@value{0.00} (@low{0.00} to @high{0.00})"), ("replicates", "@replicates")]
+        points.append(scatter.opts(color=colour, marker=marker, size=9, hover_tooltips=hover))
+    joins = pd.DataFrame(lines, columns=["position", "value", "x_end", "y_end", "colour"])
+    layers = [
+        hv.Segments(joins, [x, y, "x_end", "y_end"], "colour").opts(color="colour", line_width=1.5),
+        *points,
+    ]
     limits = {"ylim": (-3, 103)} if quantity.endswith((WINS, "information")) else {}
     return hv.Overlay(layers).opts(**frame(height, legend_position="right", show_grid=True, **axis, **limits))
 
@@ -102,7 +110,8 @@ def cells_heat_map(
         each = np.array([_estimates(cells, f"{model}_wins") for model in models])
         best = each[:, 0].argmax(axis=0)
         value, low, high = each[best, :, np.arange(len(cells))].T
-        leaders = [models[index] for index in best]
+        level = (each[:, 0] == value).sum(axis=0) > 1
+        leaders = ["no leader" if tied else models[index] for index, tied in zip(best, level, strict=True)]
         colours: dict[str, Any] = {"color": "colour"}
         light = np.zeros(len(cells), bool)
     else:
@@ -118,7 +127,7 @@ def cells_heat_map(
         + f" ({start:.{digits}f} to {end:.{digits}f})" * bool(np.isfinite(start))
         for leader, mean, start, end in zip(leaders, value, low, high, strict=True)
     ]
-    shades = [MODEL_COLOURS.get(leader, "") for leader in leaders]
+    shades = [MODEL_COLOURS.get(leader, INK) for leader in leaders]
     tiles = hv.Rectangles(
         (column - 0.49, row - 0.48, column + 0.49, row + 0.48, value, shades, texts),
         [x, y, "right", "top"],
@@ -132,7 +141,7 @@ def cells_heat_map(
         )
         for ink, chosen in [("black", light & roomy), ("white", ~light & roomy)]
     ]
-    xticks, yticks = (list(enumerate(map(_text, values))) for values in levels.values())
+    xticks, yticks = (list(enumerate(map(value_text, values))) for values in levels.values())
     limits = {"xlim": (-0.5, columns - 0.5), "ylim": (-0.5, rows - 0.5)}
     return hv.Overlay(layers).opts(**frame(height, xticks=xticks, yticks=yticks, **limits))
 
@@ -157,14 +166,6 @@ def _axis(values: list[Any]) -> tuple[dict[Any, float], dict[str, Any]]:
         if places.min() > 0 and places.max() >= 20 * places.min():
             places = np.log10(places)
     margin = 0.05 * np.ptp(places) or 1
-    ticks = sorted(zip(places.tolist(), map(_text, values), strict=True))[:: 1 + len(values) // 16]
+    ticks = sorted(zip(places.tolist(), map(value_text, values), strict=True))[:: 1 + len(values) // 16]
     limits = (places.min() - margin, places.max() + margin)
     return dict(zip(values, places, strict=True)), {"xticks": ticks, "xlim": limits}
-
-
-def parameter_name(name: str) -> str:
-    return {"model": "analysing model", "height": "tree height"}.get(name, name.replace("_", " "))
-
-
-def _text(value: Any) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bfexplorer.execution.plan import Outcome, failure_note, failure_records
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.results import Result
 from bfexplorer.studies.intervals import mean_interval, share_interval
-from bfexplorer.studies.sweep_spec import SweepSpec
+from bfexplorer.studies.sweep_spec import SweepSpec, parameter_name, value_text
 
 MEANS = ("dissonance", "information", "deep_coalescences")
 ENDS = ("", "_low", "_high")
@@ -49,7 +50,9 @@ def sweep_cells(table: pd.DataFrame) -> pd.DataFrame:
         rows.append(row)
     estimates = [name + end for name in quantities for end in ENDS]
     cells = pd.DataFrame(rows, columns=[*parameters, "replicates", "failed", "ties", *estimates])
-    return cells.astype(dict.fromkeys(estimates, float))
+    cells[estimates] = cells[estimates].astype(float).clip(lower=0)
+    cells["information_high"] = cells["information_high"].clip(upper=100)
+    return cells
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,15 +68,24 @@ class Sweep(Result):
         cells = self.cells[self.cells["replicates"] > 0]
         if cells.empty:
             return "No replicate has given a result."
-        clear = {model: int((cells[f"{model}_wins_low"] > 0.5).sum()) for model in self.spec.models}
-        found = [f"{model.upper()} at {count}" for model, count in clear.items() if count]
-        if not found:
+        clear = {model: cells[f"{model}_wins_low"] > 0.5 for model in self.spec.models}
+        sentences = [
+            f"{model.upper()} clearly wins most replicates at {self._places(cells[wins])}."
+            for model, wins in clear.items()
+            if wins.any()
+        ]
+        if not sentences:
             return "At no grid point does one model clearly win most replicates. More replicates may tell."
-        rest = len(cells) - sum(clear.values())
-        return (
-            f"Of {len(cells)} grid points, one model clearly wins most replicates: {', '.join(found)}."
-            + f" At the other {rest}, none does." * bool(rest)
+        unclear = ~np.any(list(clear.values()), axis=0)
+        return " ".join(
+            sentences + ([f"No model does at {self._places(cells[unclear])}."] if unclear.any() else [])
         )
+
+    def _places(self, cells: pd.DataFrame) -> str:
+        name, *others = self.spec.grid
+        if others or len(cells) > 4:
+            return f"{len(cells)} of {self.spec.size} grid points"
+        return f"{parameter_name(name)} {', '.join(map(value_text, cells[name]))}"
 
     def caveats(self) -> str:
         imprecise = int(self.table["precise"].eq(False).sum())

@@ -143,6 +143,14 @@ class SweepSpec:
             raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
 
 
+def parameter_name(name: str) -> str:
+    return {"model": "analysing model", "height": "tree height"}.get(name, name.replace("_", " "))
+
+
+def value_text(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def parse_values(text: str) -> list[Any]:
     """Grid values typed between commas, written as in TOML or, for model names, without quotes."""
     try:
