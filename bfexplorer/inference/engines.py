@@ -27,8 +27,12 @@ class Engine(Protocol):
 def engine_for(
     gene_set: GeneSet, *, model: SubstitutionModel, priors: Priors, seed: int, threads: int = 1
 ) -> Engine:
-    if not 4 <= len(gene_set.taxa) <= MAX_LISTED_TAXA:
-        raise InputError(f"Choose 4 to {MAX_LISTED_TAXA} taxa, not {len(gene_set.taxa)}.")
+    if len(gene_set.taxa) < 4:
+        raise InputError(f"Choose at least 4 taxa, not {len(gene_set.taxa)}: there is only one topology.")
+    if len(gene_set.taxa) > MAX_LISTED_TAXA:
+        from bfexplorer.inference.mcmc.engine import SampledEngine
+
+        return SampledEngine(gene_set, model=model, priors=priors, seed=seed, threads=threads)
     from bfexplorer.inference.importance.engine import ImportanceEngine
 
     return ImportanceEngine(gene_set, model=model, priors=priors, seed=seed, threads=threads)

@@ -1,0 +1,1 @@
+"""The second engine: Markov chain Monte Carlo, for trees with too many taxa to list."""

@@ -1,0 +1,109 @@
+"""Whether chains have converged: ESS and R-hat (Vehtari et al. 2021), and their agreement on topologies."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from bfexplorer.errors import InputError
+from bfexplorer.inference.mcmc.summaries import topology_distribution
+from bfexplorer.inference.mcmc.sweep import Draws, join_draws
+from bfexplorer.inference.mcmc.target import Floats, Target
+from bfexplorer.inference.mcmc.tree import CLADE
+from bfexplorer.likelihood.partials_model import SPANS
+from bfexplorer.trees.distribution import dissonance
+
+_DISSONANCE_DRAWS = 120  # from each chain
+
+
+class NotConverged(InputError):
+    """The chains disagree, or mix too slowly for the effort allowed. Their draws are not a result."""
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """The worst figures over all parameters. Checking stops at the first `problem`; without one, all is well.
+
+    Attributes:
+        clade_error: The largest standard error of a clade's probability, from the spread between chains.
+        dissonance: Between the chains' topologies. Even perfect samples have some, when topologies are many.
+    """
+
+    ess: float
+    rhat: float
+    clade_error: float = math.nan
+    dissonance: float = math.nan
+    problem: str = ""
+
+
+def effective_size(series: Floats, method: str = "bulk") -> float:
+    """The ESS of one quantity, chains by draws."""
+    from arviz_stats.base import array_stats
+
+    return float(array_stats.ess(series, method=method))
+
+
+def ess_and_rhat(series: Floats) -> tuple[float, float]:
+    from arviz_stats.base import array_stats
+
+    return effective_size(series), float(array_stats.rhat(series))
+
+
+def diagnose(target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics:
+    """Hold equally long chains to `ess`, and to the R-hat and agreement that such an ESS should bring."""
+    least, worst = math.inf, 0.0
+    for name, series in _monitored(target, chains):
+        size, rhat = ess_and_rhat(series)
+        least, worst = min(least, size), max(worst, rhat)
+        if not (size >= ess and rhat <= 1 + max(4 / ess, 0.01)):
+            return Diagnostics(least, worst, problem=f"{name} has ESS {size:.0f} and R-hat {rhat:.3f}")
+
+    error = _clade_error(chains)
+    if error > 1 / math.sqrt(ess):
+        return Diagnostics(least, worst, error, problem=f"a clade's probability has an error of {error:.2f}")
+    between, by_chance = _dissonances(chains)
+    if between > 1.3 * by_chance + 10 / ess:
+        problem = f"the dissonance between chains is {between:.2f}, where chance gives {by_chance:.2f}"
+        return Diagnostics(least, worst, error, between, problem)
+    return Diagnostics(least, worst, error, between)
+
+
+def _monitored(target: Target, chains: Sequence[Draws]) -> Iterator[tuple[str, Floats]]:
+    owners = [*(gene.name for gene in target.genes), "all genes"]
+    lengths = np.array([chain.log_tree_lengths for chain in chains])
+    for rate in range(target.rates):
+        yield (
+            f"the tree length of {owners[rate if target.rates == len(target.genes) else -1]}",
+            lengths[..., rate],
+        )
+    if np.ptp(likelihoods := np.array([chain.log_likelihoods for chain in chains])) > 0.01:
+        yield "the log likelihood", likelihoods
+    yield "the log prior", np.array([chain.log_priors for chain in chains])
+    values = np.array([chain.values for chain in chains])
+    for name, span in reversed(SPANS.items()):  # rate variation mixes worst, so it is checked first
+        for block, index in np.argwhere(target.prior.free[:, span]):
+            yield f"the {name} parameter of {owners[block]}", values[:, :, block, span.start + index]
+
+
+def _clade_error(chains: Sequence[Draws]) -> float:
+    clades, index = np.unique([chain.labels[..., CLADE] for chain in chains], return_inverse=True)
+    counts = np.array([np.bincount(row, minlength=len(clades)) for row in index.reshape(len(chains), -1)])
+    return float(counts.std(axis=0, ddof=1).max() / chains[0].size / math.sqrt(len(chains)))
+
+
+def _dissonances(chains: Sequence[Draws]) -> tuple[float, float]:
+    """Between the chains, and between as many mixtures that each hold one stretch of every chain."""
+    count, size = len(chains), chains[0].size
+    stretches = np.array_split(np.linspace(0, size - 1, min(size, _DISSONANCE_DRAWS)).astype(int), count)
+
+    def between(shift: int) -> float:
+        groups = [
+            join_draws(
+                [chains[(group + shift * k) % count].select(stretch) for k, stretch in enumerate(stretches)]
+            )
+            for group in range(count)
+        ]
+        return dissonance([topology_distribution(group) for group in groups])
+
+    return between(0), between(1)

@@ -1,0 +1,83 @@
+"""One target's marginal likelihood: its chains, and the bridge from them, refined on demand."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+from bfexplorer.inference.estimates import Estimate
+from bfexplorer.inference.mcmc.bridge import Bridge
+from bfexplorer.inference.mcmc.diagnostics import NotConverged
+from bfexplorer.inference.mcmc.sampler import Sampler
+from bfexplorer.inference.mcmc.stages import stage
+from bfexplorer.inference.mcmc.summaries import topology_distribution
+from bfexplorer.inference.mcmc.sweep import Draws, join_draws
+from bfexplorer.trees.distribution import TreeDistribution
+
+MAX_SWEEPS = 20_000  # for each chain
+
+_RESTARTS = 3
+_UNCONVERGED_SPACING = 20
+
+
+class Marginal:
+    """If the chains do not converge, `problem` says why, and the estimate is a `LowerBound`.
+
+    If their convergence is `required`, that raises NotConverged instead.
+    """
+
+    def __init__(self, sampler: Sampler, ess: float, *, required: bool = False) -> None:
+        self.sampler, self._ess, self._required = sampler, ess, required
+        self.problem = ""
+        self._bridge: Bridge | None = None
+        self._reached = math.inf  # the smallest error asked for so far
+
+    def converge(self) -> Bridge:
+        if self._bridge is None:
+            try:
+                ess = self.sampler.converge(self._ess, max_sweeps=MAX_SWEEPS).ess
+                spacing = (
+                    sum(chain.size for chain in self.sampler.kept()) * self.sampler.started().stride / ess
+                )
+            except NotConverged as error:
+                if self._required:
+                    raise
+                self.problem, spacing = str(error), _UNCONVERGED_SPACING
+            self._bridge = Bridge(self.sampler, spacing)
+        return self._bridge
+
+    def refine(self, se: float) -> None:
+        """Bring the error down to `se`, or as far as the cap on effort allows."""
+        if se >= self._reached:
+            return
+        for restarts in range(_RESTARTS + 1):
+            with stage(0.0, 0.6):
+                bridge = self.converge()
+            with stage(0.6, 1.0):
+                bridge.refine(math.inf if self.problem else se)
+            peak = bridge.missed_peak
+            if peak is None or self.problem:
+                break
+            if restarts == _RESTARTS:
+                self.problem = "Annealing keeps finding peaks that the chains missed."
+                break
+            position = self.sampler.started()
+            self.sampler.position = replace(position, states=(peak, *position.states[1:]))
+            self.sampler.run_round()
+            self._bridge = None
+            self.__dict__.pop("posterior", None)
+        self._reached = se
+
+    @property
+    def estimate(self) -> Estimate:
+        bridge = self.converge()
+        return bridge.estimate if bridge.met and not self.problem else bridge.lower_bound
+
+    def draws(self) -> Draws:
+        self.converge()
+        if self.problem:
+            raise NotConverged(self.problem)
+        return join_draws(self.sampler.kept())
+
+    @cached_property
+    def posterior(self) -> TreeDistribution:
+        return topology_distribution(self.draws())

@@ -1,0 +1,111 @@
+"""Moves on substitution parameters and rates. Each changes one block, and returns its log Hastings ratio."""
+
+import math
+
+from numpy.random import Generator
+
+from bfexplorer.compiled.lanes import WIDTH
+from bfexplorer.compiled.references import subroutine
+from bfexplorer.inference.mcmc.chain import Chain, accept, copy_into, log_total_length, rate_of, step_size
+from bfexplorer.inference.mcmc.reference import add_noise, draw_block, log_density_of_block, normal, uniform
+from bfexplorer.likelihood.partials_model import INVARIANT, PARAMETERS, SHAPE, fill_rates
+
+REDRAW, WALK, NUDGE, STRETCH, LEAP = range(5)
+
+_SLOWEST_RATE = 1e-4  # a slower category explains no variable sites
+
+
+@subroutine
+def _redraw(chain: Chain, block: int, rng: Generator) -> float:
+    """An independent draw from the reference, given the tree length (Tierney 1994)."""
+    state, reference, rate = chain.state, chain.reference, rate_of(chain, block)
+    log_length = log_total_length(chain, min(rate, len(state.log_lengths) - 1)) + state.log_rates[rate]
+    values, excess = state.values[block], log_length - reference.length_centres[rate]
+    before = log_density_of_block(reference, block, values, excess)
+    draw_block(reference, block, values, excess, rng)
+    return before - log_density_of_block(reference, block, values, excess)
+
+
+@subroutine
+def _walk(chain: Chain, block: int, rng: Generator) -> float:
+    """A random walk shaped like the posterior (Haario et al. 2001)."""
+    add_noise(chain.reference.factors[block], step_size(rng, 0.1, 1.5), chain.state.values[block], rng)
+    return 0.0
+
+
+@subroutine
+def _nudge(chain: Chain, block: int, rng: Generator) -> float:
+    """A random walk in one coordinate, which works however poor the reference is."""
+    index = int(uniform(rng) * PARAMETERS)
+    while not chain.prior.free[block, index]:
+        index = int(uniform(rng) * PARAMETERS)
+    chain.state.values[block, index] += step_size(rng, 0.05, 3.0) * normal(rng)
+    return 0.0
+
+
+@subroutine
+def _stretch(chain: Chain, block: int, first: int, stop: int, rng: Generator) -> float:
+    """Lengthen the genes' trees, and carry their parameters along the ridge that they form with length."""
+    state, reference = chain.state, chain.reference
+    step = step_size(rng, 0.3, 5.0) * reference.length_spreads[rate_of(chain, block)] * normal(rng)
+    for rate in range(first, min(stop, len(state.log_rates))):
+        state.log_rates[rate] += step
+    for moved in range(first, stop + (block == stop)):
+        for index in range(PARAMETERS):
+            state.values[moved, index] += reference.slopes[moved, index] * step
+    return 0.0
+
+
+@subroutine
+def _leap(chain: Chain, block: int, first: int, stop: int, rng: Generator) -> float:
+    """Change the rate variation, and rescale the tree so that one category takes over another's speed.
+
+    In the long-tree mode (Brown et al. 2010; Marshall 2010) the fastest category is saturated, and a slower
+    one does its work. This goes between the two modes in one step, and with one category along either.
+    """
+    state, spectra = chain.state, chain.work.partials.spectra
+    own, linked = state.values[first], state.values[-1]
+    old = new = spectra.categories - 1 - int(uniform(rng) * min(spectra.categories, 3))
+    if uniform(rng) < 0.5:
+        new = spectra.categories - 1 - int(uniform(rng) * min(spectra.categories, 3))
+    fill_rates(spectra, own[SHAPE] + linked[SHAPE], own[INVARIANT] + linked[INVARIANT])
+    before, size = spectra.rates[old * WIDTH], step_size(rng, 0.2, 2.0)
+    for index in range(SHAPE, PARAMETERS):
+        if chain.prior.free[block, index]:
+            state.values[block, index] += size * normal(rng)
+    fill_rates(spectra, own[SHAPE] + linked[SHAPE], own[INVARIANT] + linked[INVARIANT])
+    after = spectra.rates[new * WIDTH]
+    for rate in range(first, min(stop, len(state.log_rates))):
+        state.log_rates[rate] += math.log(before / after)
+    return 0.0 if min(before, after) > _SLOWEST_RATE else -math.inf
+
+
+@subroutine
+def move_block(chain: Chain, move: int, block: int, rng: Generator) -> None:
+    """Try a move on one gene's block, or on the linked block and every gene, if it applies there."""
+    state, saved, genes = chain.state, chain.work.saved, len(chain.state.values) - 1
+    first, stop = (block, block + 1) if block < genes else (0, genes)
+    has_rate = block == genes or len(state.log_rates) == genes
+    if move == STRETCH:
+        applies = has_rate
+    elif move == LEAP:
+        applies = has_rate and (chain.prior.free[block, SHAPE] or chain.prior.free[block, INVARIANT])
+    else:
+        applies = chain.reference.dimensions[block] > 0
+    if not applies:
+        return
+    copy_into(saved.values[first : stop + 1], state.values[first : stop + 1])
+    copy_into(saved.log_rates[first:stop], state.log_rates[first:stop])
+    if move == REDRAW:
+        log_hastings = _redraw(chain, block, rng)
+    elif move == WALK:
+        log_hastings = _walk(chain, block, rng)
+    elif move == NUDGE:
+        log_hastings = _nudge(chain, block, rng)
+    elif move == STRETCH:
+        log_hastings = _stretch(chain, block, first, stop, rng)
+    else:
+        log_hastings = _leap(chain, block, first, stop, rng)
+    if not accept(chain, first, stop, log_hastings, rng):
+        copy_into(state.values[first : stop + 1], saved.values[first : stop + 1])
+        copy_into(state.log_rates[first:stop], saved.log_rates[first:stop])

@@ -1,0 +1,59 @@
+"""Calling the kernel from Python: in short turns that can be stopped, on whichever thread is free."""
+
+import numpy as np
+from numpy.random import Generator
+
+from bfexplorer.inference.mcmc.chain import Chain, State, Workspace, new_workspace
+from bfexplorer.inference.mcmc.reference import Reference
+from bfexplorer.inference.mcmc.sweep import MIXTURE, Draws, Job, advance, empty_draws
+from bfexplorer.inference.mcmc.target import Floats, Target
+from bfexplorer.progress import checkpoint
+
+_WORK_PER_TURN = 5_000_000  # about a tenth of a second
+
+
+def is_loaded() -> bool:
+    return bool(advance.signatures)  # type: ignore[attr-defined]
+
+
+class Runner:
+    """Runs sweeps on one target. Turns depend on its size and not on the clock, so results repeat exactly."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.turn = 1 << max(0, (_WORK_PER_TURN // target.work).bit_length() - 1)  # sweeps; a power of two
+        self._idle: list[Workspace] = []
+
+    def release(self) -> None:
+        """Free the working memory until it is next needed."""
+        self._idle.clear()
+
+    def run(
+        self,
+        state: State,
+        reference: Reference,
+        betas: Floats,
+        rng: Generator,
+        *,
+        from_reference: bool = False,
+        draws: Draws | None = None,
+    ) -> Floats:
+        """Move `state` by one sweep at each power, and return the log ratios that `Job` describes.
+
+        With `draws` to fill, all the sweeps are one turn.
+        """
+        try:
+            work = self._idle.pop()
+        except IndexError:
+            work = new_workspace(self.target, state)
+        chain, log_ratios = Chain(state, self.target.prior, reference, work), np.zeros(len(betas) + 1)
+        turn = self.turn if draws is None else len(betas)
+        for start in range(0, max(len(betas), 1), turn):
+            checkpoint()
+            powers, fresh = betas[start : start + turn], from_reference and start == 0
+            advance(
+                Job(chain, MIXTURE, fresh, powers, log_ratios[start:], draws or empty_draws(self.target, 0)),
+                rng,
+            )
+        self._idle.append(work)
+        return log_ratios

@@ -1,0 +1,158 @@
+"""Chains from different starts, run in growing rounds until they agree.
+
+Between rounds the reference that guides the moves is fitted again, to all the chains' recent draws. That
+tells each chain of the peaks that the others found. Within a round the chains are independent.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bfexplorer.inference.mcmc.chain import State, new_state
+from bfexplorer.inference.mcmc.diagnostics import Diagnostics, NotConverged, diagnose
+from bfexplorer.inference.mcmc.fitting import fit_reference, vague_reference
+from bfexplorer.inference.mcmc.reference import Reference
+from bfexplorer.inference.mcmc.runner import Runner, is_loaded
+from bfexplorer.inference.mcmc.sweep import Draws, empty_draws, join_draws
+from bfexplorer.inference.mcmc.target import Target
+from bfexplorer.progress import checkpoint
+from bfexplorer.threads import run_each
+from bfexplorer.trees.splits import Topology
+
+CHAINS = 4
+MAX_SWEEPS = 100_000  # for each chain
+
+_FIRST_ROUND = 32
+_GROWTH = 1.35
+_BURN_IN = 1 / 3
+_MAX_DRAWS = 2048  # kept of each chain; past this every other one is dropped
+_HEATING = np.geomspace(0.003, 1, 32)  # the powers that cool a random start
+
+Seed = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Position:
+    """All that a run needs to go on. Random numbers come from the seed and `sweeps`."""
+
+    states: tuple[State, ...]
+    traces: tuple[Draws, ...]
+    sweeps: int = 0
+    stride: int = 1  # sweeps between draws
+    round_start: int = 0
+    round_end: int = _FIRST_ROUND
+
+
+class Sampler:
+    """`starts` gives the first chains their topologies. The others start at random."""
+
+    def __init__(
+        self,
+        target: Target,
+        *,
+        seed: Seed,
+        chains: int = CHAINS,
+        threads: int = 1,
+        starts: Sequence[Topology] = (),
+    ) -> None:
+        self.target, self.seed, self.threads = target, seed, threads
+        self.runner = Runner(target)
+        self.position: Position | None = None
+        self.on_turn: Callable[[], None] = lambda: None
+        self._chains, self._starts = chains, starts
+        self._reference: tuple[int, Reference] | None = None
+
+    def rng(self, *key: int) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=key))
+
+    def kept(self) -> list[Draws]:
+        """Each chain's draws after burn-in, as of the last finished round."""
+        position = self.started()
+        count = position.round_start // position.stride
+        return [trace.select(slice(math.ceil(count * _BURN_IN), count)) for trace in position.traces]
+
+    def started(self) -> Position:
+        if self.position is None:
+            checkpoint(
+                0.0, "" if is_loaded() else "Loading the sampler (the first time, it compiles for a minute)"
+            )
+            states = run_each(self._start, range(self._chains), self.threads)
+            self.position = Position(tuple(states), (empty_draws(self.target, 0),) * self._chains)
+        return self.position
+
+    def reference(self) -> Reference:
+        """The one that guides the round now under way."""
+        start = self.started().round_start
+        if self._reference is None or self._reference[0] != start:
+            fitted = (
+                fit_reference(self.target, join_draws(self.kept())) if start else vague_reference(self.target)
+            )
+            self._reference = start, fitted
+        return self._reference[1]
+
+    def converge(self, ess: float, *, max_sweeps: int = MAX_SWEEPS, message: str = "") -> Diagnostics:
+        """Run until every diagnostic passes, or raise NotConverged. Either way the run can go on later."""
+        try:
+            while True:
+                position = self.started()
+                expected = ess  # sweeps in all, for the progress shown
+                if position.round_start * self._chains * (1 - _BURN_IN) >= 2 * ess:
+                    found = diagnose(self.target, self.kept(), ess)
+                    if not found.problem:
+                        return found
+                    if position.round_start >= max_sweeps:
+                        raise NotConverged(
+                            f"The chains did not converge in {position.round_start:,} sweeps: "
+                            f"{found.problem}. "
+                            "Try a simpler model, or a less diffuse prior."
+                        )
+                    expected = position.round_start * min(ess / found.ess, 4)
+                self.run_round(max(2 * expected, position.round_end * _GROWTH), message)
+        finally:
+            self.runner.release()
+
+    def run_round(self, expected_sweeps: float | None = None, message: str = "") -> None:
+        position, reference = self.started(), self.reference()
+        while position.sweeps < position.round_end:
+            checkpoint(position.sweeps / expected_sweeps if expected_sweeps else None, message)
+            self.position = position = self._turn(position, reference)
+            self.on_turn()
+        if position.traces[0].size > _MAX_DRAWS:
+            thinned = tuple(trace.select(slice(1, None, 2)) for trace in position.traces)
+            position = replace(position, traces=thinned, stride=2 * position.stride)
+        unit = 8 * position.stride
+        end = unit * math.ceil(position.sweeps * _GROWTH / unit)
+        self.position = replace(position, round_start=position.sweeps, round_end=end)
+
+    def _start(self, chain: int) -> State:
+        given = self._starts[chain] if chain < len(self._starts) else None
+        rng = self.rng(0, chain)
+        state = new_state(self.target, given or _ladder(self.target.taxa), rng)
+        betas = np.ones(len(_HEATING)) if given else _HEATING
+        self.runner.run(state, vague_reference(self.target), betas, rng, from_reference=not given)
+        return state
+
+    def _turn(self, position: Position, reference: Reference) -> Position:
+        """A short stretch of every chain. It works on copies, so stopping leaves `position` whole."""
+        sweeps = min(self.runner.turn, position.round_end - position.sweeps)
+        count = (position.sweeps + sweeps) // position.stride - position.sweeps // position.stride
+
+        def move(chain: int) -> tuple[State, Draws]:
+            state, draws = position.states[chain].copy(), empty_draws(self.target, count)
+            self.runner.run(
+                state, reference, np.ones(sweeps), self.rng(1, chain, position.sweeps), draws=draws
+            )
+            return state, _extended(position.traces[chain], draws)
+
+        states, traces = zip(*run_each(move, range(self._chains), self.threads), strict=True)
+        return replace(position, states=states, traces=traces, sweeps=position.sweeps + sweeps)
+
+
+def _extended(trace: Draws, draws: Draws) -> Draws:
+    return join_draws([trace, draws]) if draws.size else trace
+
+
+def _ladder(taxa: int) -> Topology:
+    return tuple((1 << taxon) - 2 for taxon in range(3, taxa))
