@@ -11,7 +11,7 @@ from bfexplorer.progress import checkpoint
 
 # Every repeat is possessive, so no input makes these patterns backtrack.
 # An apostrophe inside a word, as in 5'UTR, opens nothing.
-QUOTED = r"""(?<![\w'])'(?:[^']++|'')*+'|(?<!\w)"[^"\n]*+\""""
+QUOTED = r"""'(?<![\w']')(?:[^']++|'')*+'|"(?<!\w")[^"\n]*+\""""
 COMMENT = r"\[(?:[^\[\]]++|" * (MAX_NESTING - 1) + r"\[[^\[\]]*+\]" + r")*+\]" * (MAX_NESTING - 1)
 
 _STATEMENT = re.compile(rf"""(?:[^;\['"]++|{COMMENT}|{QUOTED}|(?<=[\w'])'|")*+""")

@@ -1,6 +1,7 @@
 """Reading site sets: NEXUS's set commands, and RAxML's partition lines."""
 
 import re
+from collections.abc import Iterator
 from itertools import pairwise
 
 from bfexplorer.data.limits import MAX_GENES, check_limit
@@ -13,7 +14,7 @@ from bfexplorer.errors import InputError
 SET_COMMANDS = ("charset", "partition", "charpartition", "codonposset", "set")
 
 # The model before the comma is optional, and may hold commas in braces.
-_RAXML_LINE = re.compile(r"(?:(?:[^,={]|\{[^{}]*+\})*+,|\s*+(?i:charset)\s)?([^=,]++)=([^=]*+)")
+_RAXML_LINE = re.compile(r"(?:(?i:charset)\s|(?:[^,;\t={]|\{[^{}]*+\})*+[,;\t](?!\s*+=))?([^=,]++)=([^=]*+)")
 _MODEL = re.compile(r"(?i)(JC|F81|K80|K2P|HKY|TN|TrN|K81|K3P|TPM|TIM|TVM|SYM|GTR|MFP)\w{0,3}([+*].*)?")
 
 
@@ -48,23 +49,27 @@ def read_set_command(command: Command, source: Source, sets: SiteSets) -> None:
 
 
 def is_raxml_partitions(source: Source) -> bool:
-    first = next((text for _, text in source.lines() if not text.lstrip().startswith("#")), "")
-    match = _RAXML_LINE.fullmatch(first[:1000])
+    match = _RAXML_LINE.fullmatch(next(_raxml_lines(source), (0, ""))[1][:1000])
     return bool(match and re.match(r"\s*\d+\s*[-\u2013,]", match[2]))
 
 
 def read_raxml_partitions(source: Source) -> SiteSets:
     """Lines such as `DNA, gene1 = 1-300`, `gene1 = 1-300` or `charset gene1 = 1-300;`."""
     sets = SiteSets()
-    for line, text in source.lines():
-        if text.lstrip().startswith("#"):
-            continue
+    for line, text in _raxml_lines(source):
         where = source.at(line)
-        match = _RAXML_LINE.fullmatch(text.strip().rstrip(";"))
-        if not match or not match[1].strip():
+        match = _RAXML_LINE.fullmatch(text)
+        name = unquote(match[1].strip()) if match else ""
+        if not match or not name.strip():
             raise InputError(f"{where}: expected a line such as 'DNA, gene1 = 1-300', not '{shown(text)}'.")
-        sets.add_charset(Definition(unquote(match[1].strip()), tuple(words(match[2], where)), where))
+        sets.add_charset(Definition(name, tuple(words(match[2], where)), where))
     return sets
+
+
+def _raxml_lines(source: Source) -> Iterator[tuple[int, str]]:
+    """The lines that say something, without the quotes and empty cells that a spreadsheet adds."""
+    lines = ((line, text.replace('"', "").strip(",; \t")) for line, text in source.lines())
+    return ((line, text) for line, text in lines if text and not text.startswith("#"))
 
 
 def _split_definition(command: Command, where: str) -> tuple[str, bool, list[str]]:

@@ -35,11 +35,19 @@ class Subset:
         )
 
 
-def cut_into_genes(alignment: Alignment, wanted: Sequence[str] = ()) -> tuple[list[Gene], list[str]]:
-    """The genes of an alignment, and notes on how they were chosen. `wanted` may name any of its sets."""
+def cut_into_genes(
+    alignment: Alignment, wanted: Sequence[str], *, alone: bool
+) -> tuple[list[Gene], list[str]]:
+    """The genes of an alignment, and notes on how they were chosen. `wanted` may name any of its sets.
+
+    An alignment that is not `alone`, and is divided only by codon position, is one gene.
+    """
     length = alignment.states.shape[1]
     resolver = Resolver(alignment.sets, length)
     subsets, notes = _choose(alignment, resolver, wanted)
+    if not alone and len(subsets) <= 3 and all(subset.by_codon for subset in subsets):
+        subsets = [Subset(alignment.name, frozenset([range(length)]))]
+        notes = ["its sets are codon positions, so it is read as one gene."]
     check_limit(len(subsets), MAX_GENES, "genes", alignment.file)
     codons = _codon_positions(alignment.sets.codons, resolver, alignment.file)
     is_dna = ~_mask([frozenset(alignment.other_data)], length)

@@ -6,7 +6,7 @@ answer is the one that gives the declared numbers of taxa and sites.
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice, pairwise
+from itertools import chain, cycle, islice, pairwise
 
 from bfexplorer.data.alignment import Alignment, Alphabet, Row, build_alignment, squeeze
 from bfexplorer.data.limits import MAX_GENES, MAX_TAXA, check_limit
@@ -16,6 +16,7 @@ from bfexplorer.errors import InputError
 
 Lines = Iterator[tuple[int, str]]
 NameRule = Callable[[str], tuple[str, str]]
+Layout = Callable[[Lines, NameRule, int, int, bool], list[Row]]  # if hasty, it gives up at the first flaw
 
 _ALPHABET = Alphabet(match=".")
 _COUNTS = r"[^\S\n]*+([0-9]{1,15})[^\S\n]++([0-9]{1,15})(?:[^\S\n]++[ISis])?[^\S\n]*+(?=\n|\Z)"
@@ -51,29 +52,43 @@ def read_phylip(source: Source) -> list[Alignment]:
 
 def _rows(source: Source, span: tuple[int, int, int], taxa: int, sites: int) -> list[Row]:
     """The rows in the layout that fits, or else in the one that comes nearest, for the error message."""
-    line_count = sum(1 for _ in islice(numbered_lines(source.text, *span), taxa + 1))
-    layouts = [_one_line_each] if line_count <= taxa else [_interleaved, _sequential, _one_line_each]
-    fitting: list[Row] = []
-    nearest: tuple[float, list[Row]] = (-1, [])
-    for layout in layouts:
+    wrapped = any(islice(numbered_lines(source.text, *span), taxa, None))
+    layouts = [_interleaved, _sequential, _one_line_each] if wrapped else [_one_line_each]
+
+    def readings(layout: Layout, hasty: bool) -> Iterator[list[Row]]:
         for rule in (_relaxed, _strict, _spaced):
-            rows = layout(numbered_lines(source.text, *span), rule, taxa, sites)
-            dna = [row for row in rows if row.name and row.symbols and _ALPHABET.spells(row.symbols)]
-            right = sum(len(row.symbols) == sites for row in dna)
-            if right == len(rows) == taxa:
-                if fitting and rows != fitting:
-                    raise InputError(
-                        f"{source.at(span[0])}: this matrix reads as PHYLIP in more than one way, "
-                        "with different results. Save it with one line a sequence, or as FASTA."
-                    )
-                fitting, nearest = rows, (float("inf"), [])
-                break
-            lengths = [len(row.symbols) for row in rows]
-            even, exact = len(set(lengths)) == 1, lengths.count(sites)
-            score = (right + exact + len(dna)) / max(len(rows), 1) + even + (len(rows) == taxa) / 2
-            if score > nearest[0]:
-                nearest = (score, rows)
-    return fitting or nearest[1]
+            rows = layout(numbered_lines(source.text, *span), rule, taxa, sites, hasty)
+            if not _names_took_bases(rows):
+                yield rows
+
+    def fits(rows: list[Row]) -> bool:
+        return len(rows) == taxa and all(len(row.symbols) == sites and _is_dna(row) for row in rows)
+
+    def nearness(rows: list[Row]) -> float:
+        lengths = [len(row.symbols) for row in rows]
+        merits = sum((1 + _is_dna(row)) * (1 + (len(row.symbols) == sites)) - 1 for row in rows)
+        return merits / max(len(rows), 1) + (len(set(lengths)) == 1) + (len(rows) == taxa) / 2
+
+    fitting = [rows for layout in layouts if (rows := next(filter(fits, readings(layout, True)), None))]
+    if any(rows != fitting[0] for rows in fitting[1:]):
+        raise InputError(
+            f"{source.at(span[0])}: this matrix reads as PHYLIP in more than one way, "
+            "with different results. Save it with one line a sequence, or as FASTA."
+        )
+    if fitting:
+        return fitting[0]
+    return max((rows for layout in layouts for rows in readings(layout, False)), key=nearness, default=[])
+
+
+def _is_dna(row: Row) -> bool:
+    return bool(row.name and row.symbols) and _ALPHABET.spells(row.symbols)
+
+
+def _names_took_bases(rows: list[Row]) -> bool:
+    """Whether every name is a distinct word and then bases, as when too few sites are declared."""
+    parts = [row.name.partition(" ") for row in rows]
+    distinct = len({word for word, _, _ in parts}) == len(rows)
+    return distinct and all(re.fullmatch(r"(?i)[-?ACGTUNRY ]+", rest) for _, _, rest in parts)
 
 
 def _relaxed(text: str) -> tuple[str, str]:
@@ -99,20 +114,20 @@ def _named_row(line: int, text: str, rule: NameRule) -> Row:
     return Row(name, line, bytearray(squeeze(rest)))
 
 
-def _one_line_each(lines: Lines, rule: NameRule, taxa: int, sites: int) -> list[Row]:
+def _one_line_each(lines: Lines, rule: NameRule, taxa: int, sites: int, hasty: bool) -> list[Row]:
     return [_named_row(line, text, rule) for line, text in islice(lines, 2 * taxa + 1)]
 
 
-def _sequential(lines: Lines, rule: NameRule, taxa: int, sites: int) -> list[Row]:
+def _sequential(lines: Lines, rule: NameRule, taxa: int, sites: int, hasty: bool) -> list[Row]:
     rows: list[Row] = []
     for line, text in lines:
         if rows and len(rows[-1].symbols) < sites:
             more = squeeze(text)
-            fits = len(rows[-1].symbols) + len(more) <= sites
-            one_word = len(text.split(None, 1)) == 1
-            if (
-                fits + one_word + _ALPHABET.spells(more) >= 2
-            ):  # so that a flawed row still ends where it should
+            fits, dna = len(rows[-1].symbols) + len(more) <= sites, _ALPHABET.spells(more)
+            if hasty and not (fits and dna):
+                return []
+            # A lone word with one flaw is still more of this row, and not the next name.
+            if (fits and dna) or ((fits or dna) and len(text.split(None, 1)) == 1):
                 rows[-1].symbols += more
                 continue
         if len(rows) > 2 * taxa:
@@ -121,17 +136,19 @@ def _sequential(lines: Lines, rule: NameRule, taxa: int, sites: int) -> list[Row
     return rows
 
 
-def _interleaved(lines: Lines, rule: NameRule, taxa: int, sites: int) -> list[Row]:
+def _interleaved(lines: Lines, rule: NameRule, taxa: int, sites: int, hasty: bool) -> list[Row]:
     rows = [_named_row(line, text, rule) for line, text in islice(lines, max(taxa, 1))]
     names_repeat = None
-    for index, (_, text) in enumerate(lines):
-        row = rows[index % len(rows)]
+    for row, (_, text) in zip(cycle(rows), lines, strict=False):
         if names_repeat is None:  # some programs name the rows of every block
             names_repeat = rule(text)[0] == row.name and len(text.split(None, 1)) > 1
         if names_repeat:
             name, rest = rule(text)
             text = rest if name == row.name else text
-        row.symbols += squeeze(text)
+        more = squeeze(text)
+        if hasty and not _ALPHABET.spells(more):
+            return []
+        row.symbols += more
     return rows
 
 

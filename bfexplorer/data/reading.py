@@ -210,11 +210,12 @@ def _apply_partition_file(contents: _Contents, files: dict[str, SiteSets]) -> No
 
 def _cut(contents: _Contents, wanted: list[str]) -> list[Piece]:
     """Each alignment's genes, under distinct names. Alignments are let go one by one, to free memory."""
-    pieces, count = [], 0
+    pieces: list[Piece] = []
+    count = 0
     contents.alignments.reverse()
     while contents.alignments:
         alignment = contents.alignments.pop()
-        genes, notes = cut_into_genes(alignment, wanted)
+        genes, notes = cut_into_genes(alignment, wanted, alone=not (pieces or contents.alignments))
         contents.notes += [*alignment.notes, *notes]
         pieces.append(Piece(alignment.file, alignment.taxa, genes))
         count += len(genes)

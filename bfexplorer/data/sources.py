@@ -23,7 +23,7 @@ PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 Upload = tuple[str, bytes | str]  # a file's name and content; browsers send some text files as str
 
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _CLUTTER = ("__macosx", "thumbs.db", "desktop.ini")
 _SIGNATURES = {
     b"{\\rtf": "an RTF document",

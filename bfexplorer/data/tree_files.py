@@ -120,12 +120,17 @@ def _translation(text: str, where: str) -> dict[str, str]:
 
 
 def _is_log(source: Source) -> bool:
-    return bool(re.match(r"(?i)(?:\s++|#[^\n]*+)*+iteration\t[^\n]*+\n[^(\n]*+\(", source.text))
+    start = re.match(r"(?:\s++|#[^\n]*+)*+([^\n(]*+)\n[^(]*+\(", source.text)
+    return start is not None and "iteration" in _cells(start[1][:100_000].lower())
+
+
+def _cells(row: str) -> list[str]:
+    return [cell.strip(' "') for cell in row.rstrip().split("\t")]
 
 
 def _read_log(source: Source) -> list[TreeFile]:
     """RevBayes's table, with a row for each iteration."""
-    rows = ((line, text.rstrip().split("\t")) for line, text in source.lines() if not text.startswith("#"))
+    rows = ((line, _cells(text)) for line, text in source.lines() if not text.startswith("#"))
     header = next(rows)[1]
     replicate = header.index("Replicate_ID") if "Replicate_ID" in header else None
     samples: dict[int, TreeFile] = {}
@@ -135,7 +140,7 @@ def _read_log(source: Source) -> list[TreeFile]:
             columns = [
                 column
                 for column, cell in enumerate(cells[: len(header)])
-                if re.match(r"(\[&[RU]\])?\s*\(", cell)
+                if re.match(r"(\[&[RU]\])?\s*\([^,]*+,", cell)
             ]
             for column in columns:
                 suffix = f":{header[column]}" * (len(columns) > 1)

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from gene_files import GENES, nexus, noted, spelled
 
+from bfexplorer.cli.main import main
 from bfexplorer.errors import InputError
 from bfexplorer.examples import downloads
 from bfexplorer.examples.downloads import PublicFile
@@ -66,6 +67,13 @@ def test_offline_it_says_so_and_takes_a_folder(server, tmp_path):
 @pytest.mark.parametrize("name", [name for name, example in EXAMPLES.items() if not example.simulated])
 def test_checksums_and_descriptions_match_the_public_files(shared_data, name):
     assert EXAMPLES[name].description.startswith(f"{len(load_example(name, folder=shared_data).taxa)} ")
+
+
+def test_commands_take_an_example_by_name(capsys):
+    assert main(["inspect", "example:volvocales", "--genes", "gene1,gene56"]) == 0
+    assert "Simulated data: 4 taxa, 2 genes and 2,352 sites" in capsys.readouterr().out
+    assert main(["inspect", "example:fnch"]) == 2
+    assert "Did you mean finch" in capsys.readouterr().err
 
 
 def test_the_volvocales_set_has_the_papers_shape_and_two_planted_genes():

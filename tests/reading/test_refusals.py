@@ -104,6 +104,11 @@ def test_files_at_odds_with_themselves(text, phrases):
     refused(text, "one.txt", *phrases)
 
 
+def test_too_few_declared_sites_do_not_turn_bases_into_strict_names():
+    text = phylip({f"taxon_0{number}": dna.lower() for number, dna in enumerate(ONE.values())})
+    refused(text.replace("4 12", "4 11"), "11 sites are declared", "have 12")
+
+
 def test_phylip_that_reads_two_ways():
     refused("4 5\n" + "".join(f"{name} AC\n" for name in "ACGTRYSW"), "more than one way")
 

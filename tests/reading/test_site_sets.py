@@ -64,6 +64,9 @@ def test_set_names(name):
     [
         "DNA, one = 1-12\nDNA, two = 13-18",
         "# genes\n\nGTR+G{0.5,1}, one=1-6,7-12\r\nHKY,two = 13 - 18\r\n",
+        '"DNA"," one = 1-12",\n,,\n"DNA"," two = 13-18",',
+        "DNA\tone = 1-12\nDNA; two\t= 13-18",
+        "one\t= 1-12\ncharset\ttwo = 13-18",
         "one = 1-12;\ntwo = 13-18;",
         "DNA, one = 1-12\\3, 2-12/3, 3-12\\3\nDNA, two = 13-18",
         "charset one = 1-12;\ncharset two = 13-18;",
@@ -162,6 +165,11 @@ def test_codon_sets_are_not_split_again():
     assert spelled(read(with_sets(BY_CODON), by="codon")) == spelled(read(with_sets(BY_CODON)))
     once = read(nexus(), by="codon")
     assert spelled(once.by_codon()) == spelled(once)
+
+
+def test_files_of_one_gene_with_codon_sets_stay_genes():
+    files = {f"{name}.nex": nexus(rows, f"begin sets; {BY_CODON} end;") for name, rows in GENES.items()}
+    assert spelled(read(files)) == GENES
 
 
 def test_atpase6_starts_at_a_third_position(shared_data):

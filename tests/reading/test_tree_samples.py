@@ -34,6 +34,7 @@ def read(*texts, skip=0, **options):
         MRBAYES,
         BEAST,
         REVBAYES,
+        '"' + REVBAYES.strip().replace("\t", '"\t "').replace("\n", '"\n"') + '"',
         REVBAYES.replace("\n", "\t\r\n").encode("utf-16"),
         NEWICK,
         NEWICK.replace(";", ""),
