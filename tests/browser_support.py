@@ -1,5 +1,6 @@
 """A real server on loopback and a real Chromium, for tests and benchmarks."""
 
+import os
 import shutil
 import socket
 import sys
@@ -14,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[1]
 HOST = "127.0.0.1"
-PATIENCE_MS = 90_000  # long enough for kernels to compile
+PATIENCE_MS = 1000 * int(os.environ.get("BROWSER_PATIENCE", 90))  # seconds: enough for kernels to compile
 
 _FLAGS = ["--disable-gpu", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]  # reach nothing else
 

@@ -26,6 +26,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser_support import ROOT, serving
 
 PATIENCE = 180  # seconds
+STARVED = 60  # seconds without a point
 SESSION_SECONDS = 20  # how long the server keeps a session that has no connection
 MEMORY_ALLOWANCE = 1.25
 THREAD_ALLOWANCE = 2
@@ -46,7 +47,7 @@ class Student:
         await self._send("PULL-DOC-REQ", {})
         while "doc" not in (content := (await self._receive())[0]):
             pass
-        self.slider = next(slider_ids(content))
+        self.slider, self.text = next(slider_ids(content)), json.dumps(content)
         ready = {"type": "event", "name": "document_ready", "values": {"type": "map"}}
         await self._patch(kind="MessageSent", msg_type="bokeh_event", msg_data=ready)
         self._listening = asyncio.create_task(self._listen())
@@ -142,7 +143,10 @@ async def check_leaks(server, visits, drags):
 
 
 async def check_class(server, visitors):
-    greedy = await Student(server).arrive(taxa=8, genes=1000, sites=5000, replicates=20_000)
+    teacher = await Student(server).arrive()  # waits for the kernels, if they have to compile
+    await seconds_until(lambda: teacher.heights)
+    teacher.leave()
+    greedy = await Student(server).arrive(taxa=8, genes=1000, sites=2500, replicates=20_000)
     heights = [round(0.02 + number / 1000, 3) for number in range(visitors)]  # each one's signature
 
     async def attend(height):
@@ -155,13 +159,14 @@ async def check_class(server, visitors):
     yield (
         f"{visitors} visitors arrive at once, beside one huge request",
         f"first new point after {median(waits):.1f} s (median), {max(waits):.1f} s (slowest)",
-        all(student.heights for student in students),
+        max(waits) < STARVED,
     )
+    assert "Simulating" in greedy.text, "the huge request is not running"
     counts = [len(student.heights) for student in students]
     seconds = await seconds_until(
         lambda: all(len(s.heights) > n for s, n in zip(students, counts, strict=True))
     )
-    yield "All keep getting points", f"each had another within {seconds:.1f} s", seconds < PATIENCE
+    yield "All keep getting points", f"each had another within {seconds:.1f} s", seconds < STARVED
     strays = sum(seen != own for s, own in zip(students, heights, strict=True) for seen in s.heights)
     total = sum(len(student.heights) for student in students)
     yield "None sees another's data", f"{strays} strays among {total} points", total > 0 and strays == 0

@@ -59,6 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     try:
         server = get_server(
             {"/": lambda: Dashboard().template()},
+            title="bfexplorer",
             port=port,
             address="0.0.0.0" if shared else LOOPBACK,
             websocket_origin=[f"{host}:{port}" for host in hosts] + arguments.allow_websocket_origin,

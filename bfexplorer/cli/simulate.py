@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--figure", type=_figure_path, metavar="FILE", help="save the scatter: .svg or .pdf")
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     given = {name: getattr(arguments, name) for name in field_names(SimulationSettings)}
     with options.progress_bar():
         result = simulate(
@@ -57,6 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
         from bfexplorer.plots.simulation import dissonance_scatter
 
         save_figure(dissonance_scatter(result), arguments.figure)
+    return 0 if result.replicates else 1
 
 
 def _quantity(text: str) -> float | LogNormal:

@@ -49,7 +49,7 @@ class Page(pn.viewable.Viewer):
         self.open_page: Callable[..., None] | None = None  # (slug, **settings), inside the dashboard
         self._watch = Text(kind="watch")
         self._code = CodeBox(self.code)
-        self._started = False
+        self._started = self._paused = False
         self.param.watch(self._changed, [name for name in self.param if name != "name"])
 
     def controls(self) -> Sequence[Any]:
@@ -92,12 +92,16 @@ class Page(pn.viewable.Viewer):
         self._watch.show(f"{scenario.title}. {scenario.watch}")
 
     def start(self) -> None:
-        """Run for the first time, or take up what `work.stop` interrupted."""
-        if self._started:
-            self.work.resume()
-        else:
+        """Run for the first time, or take up what `pause` interrupted."""
+        if not self._started:
             self._started = True
             self.work.start(self.run)
+        elif self._paused:
+            self.work.resume()
+
+    def pause(self) -> None:
+        self._paused = self.work.busy
+        self.work.stop()
 
     @cached_property
     def sidebar(self) -> pn.Column:
@@ -133,10 +137,11 @@ class Page(pn.viewable.Viewer):
         self._code.hide()
         names = {event.name for event in events}
         if names & set(self.view_settings):
+            self.work.forgive("view")
             try:
                 self.redraw()
             except Exception as error:
-                self.work.report(error)
+                self.work.report(error, slot="view")
         if names - set(self.view_settings):
             self._watch.show("")
             self.work.start(self.run)

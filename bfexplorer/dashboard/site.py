@@ -94,7 +94,7 @@ class Dashboard:
 
     def _switch(self, event: Any) -> None:
         page = self._page(event.new)
-        self._pages[self._slug].work.stop()
+        self._pages[self._slug].pause()
         self._slug = event.new
         self._show(page)
 

@@ -2,6 +2,7 @@
 
 import io
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -50,26 +51,34 @@ _SCREEN_ONLY = {"hooks", "fontsize", "width", "height", "colorbar_opts", "legend
 
 def figure_bytes(plot: Any, format: str = "svg") -> bytes:
     """An element or overlay with Bokeh options, or a Layout of them, as a file's content."""
+    return drawing(plot, format)()
+
+
+def drawing(plot: Any, format: str) -> Callable[[], bytes]:
+    """The slow part of `figure_bytes`, for another thread. Setting HoloViews options is not thread-safe."""
     if format not in FORMATS:
         raise InputError(f"Figures are saved as {' or '.join(FORMATS)}, not {format!r}.")
-    with _DRAWING:
-        import holoviews.plotting.mpl  # noqa: F401 (registers the backend)
-        import matplotlib
-        from matplotlib.figure import Figure
+    import holoviews.plotting.mpl  # noqa: F401 (registers the backend)
+    import matplotlib
+    from matplotlib.figure import Figure
 
-        plot = plot[()] if isinstance(plot, hv.DynamicMap) else plot
-        panels = list(plot) if isinstance(plot, hv.Layout | hv.NdLayout) else [plot]
-        columns = min(len(panels), getattr(plot, "_max_cols", 1))
-        rows = -(-len(panels) // columns)
-        height = max(_bokeh_options(panel).get("height") or 400 for panel in panels)
-        with matplotlib.rc_context(_SETTINGS):
+    plot = plot[()] if isinstance(plot, hv.DynamicMap) else plot
+    panels = [_translated(each) for each in (plot if isinstance(plot, hv.Layout | hv.NdLayout) else [plot])]
+    columns = min(len(panels), getattr(plot, "_max_cols", 1))
+    rows = -(-len(panels) // columns)
+    height = max(_bokeh_options(panel).get("height") or 400 for panel in panels)
+
+    def draw() -> bytes:
+        with _DRAWING, matplotlib.rc_context(_SETTINGS):
             # Without pyplot's figures, this works in any thread and leaves a notebook's plots alone.
             figure = Figure(figsize=(WIDTH / 100, rows * (height + 40) / 100), layout="constrained")
             for number, panel in enumerate(panels, 1):
                 _draw(panel, figure.add_subplot(rows, columns, number))
             file = io.BytesIO()
             figure.savefig(file, format=format, bbox_inches="tight")
-    return file.getvalue()
+        return file.getvalue()
+
+    return draw
 
 
 def save_figure(plot: Any, path: str | Path) -> None:
@@ -78,7 +87,7 @@ def save_figure(plot: Any, path: str | Path) -> None:
 
 
 def _draw(plot: Any, axes: Any) -> None:
-    hv.Store.renderers["matplotlib"].get_plot(_translated(plot), fig=axes.figure, axis=axes)
+    hv.Store.renderers["matplotlib"].get_plot(plot, fig=axes.figure, axis=axes)
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log" and not _bokeh_options(plot).get(f"{axis.axis_name}ticks"):
             axis.set_major_formatter("{x:g}")

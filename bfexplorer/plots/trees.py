@@ -42,7 +42,8 @@ def tree_plot(
             _, parent_x, parent_y = nodes[parent]
             plain.append((left + parent_x, top + parent_y, left + parent_x, top + y))
             edge = (left + parent_x, top + y, left + x, top + y)
-            (marked if clade != parent and clade in shown.highlight else plain).append(edge)
+            name = parent if clade == 1 else clade  # the first taxon's edge is named by all the others
+            (marked if clade != parent and name in shown.highlight else plain).append(edge)
             if clade.bit_count() == 1:
                 names.append((left + x + gap, top + y, taxa[clade.bit_length() - 1]))
             elif clade != parent and clade in shown.support:

@@ -2,10 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 from urllib.parse import urlencode
 
 import param
+
+from bfexplorer.execution.plan import MAX_SEED
 
 
 def linked(page: type[param.Parameterized]) -> dict[str, param.Parameter]:
@@ -31,12 +34,25 @@ def apply_query(page: param.Parameterized, query: Mapping[str, str]) -> list[str
     for name, setting in linked(type(page)).items():
         if name in query:
             try:
-                value: Any = query[name] if _is_text(setting) else json.loads(query[name])
-                json.dumps(value, allow_nan=False)  # no widget can show NaN
+                value: Any = query[name] if _is_text(setting) else _read(query[name])
+                if isinstance(setting, param.Number) and isinstance(value, bool):
+                    raise TypeError(name)
                 setattr(page, name, tuple(value) if isinstance(setting, param.Tuple) else value)
-            except (ValueError, TypeError):
+            except (ValueError, TypeError, RecursionError):
                 unusable.append(name)
     return unusable
+
+
+def _read(text: str) -> Any:
+    """JSON without the numbers that no widget could show: NaN, infinities and enormous integers."""
+
+    def bounded(kind: type, digits: str) -> Any:
+        if not abs(number := kind(digits)) <= MAX_SEED:
+            raise ValueError(digits)
+        return number
+
+    real, whole = partial(bounded, float), partial(bounded, int)
+    return json.loads(text, parse_float=real, parse_int=whole, parse_constant=real)
 
 
 def _is_text(setting: param.Parameter) -> bool:

@@ -2,7 +2,7 @@
 
 import asyncio
 import io
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import pandas as pd
@@ -16,9 +16,12 @@ from bfexplorer.plots.theme import THEME
 
 def download(label: str, filename: str, content: Callable[[], bytes | str], **options: Any) -> Any:
     """A button that makes a file when pressed, in a thread so that other visitors do not wait."""
+    return _file_button(label, filename, lambda: asyncio.to_thread(content), **options)
 
+
+def _file_button(label: str, filename: str, content: Callable[[], Awaitable[Any]], **options: Any) -> Any:
     async def make() -> io.BytesIO:
-        made = await asyncio.to_thread(content)
+        made = await content()
         return io.BytesIO(made.encode() if isinstance(made, str) else made)
 
     options = {"margin": (4, 4), "align": "center", **options}
@@ -84,12 +87,12 @@ class Figure(pn.viewable.Viewer):
         self.plot = plot
 
     def _download(self, filename: str, format: str) -> Any:
-        def content() -> bytes:
-            from bfexplorer.plots.export import figure_bytes
+        async def content() -> bytes:
+            from bfexplorer.plots.export import drawing
 
-            return figure_bytes(self.exported(), format)
+            return await asyncio.to_thread(drawing(self.exported(), format))
 
-        return download(format.upper(), f"{filename}.{format}", content, width=52)
+        return _file_button(format.upper(), f"{filename}.{format}", content, width=52)
 
     def __panel__(self) -> pn.Column:
         return self._layout

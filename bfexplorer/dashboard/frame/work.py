@@ -41,6 +41,7 @@ class Work:
         self._requests: dict[str, tuple[Step]] = {}
         self._stopped: dict[str, Step] = {}
         self._jobs: dict[Job, asyncio.Task[Any] | None] = {}
+        self._problem_slot = MAIN
         self._shown_at = 0.0
         self._connected_at: float | None = None
 
@@ -53,8 +54,7 @@ class Work:
         self.cancel(slot)
         request = self._requests[slot] = (step,)  # a new tuple, so that its identity names this request
         self._tasks[slot] = None
-        if slot == MAIN:
-            self.problem.show("")
+        self.forgive(slot)
 
         async def attempt() -> None:
             if self._requests.get(slot) is request:
@@ -111,7 +111,14 @@ class Work:
             pass
         return job.value
 
-    def report(self, error: Exception) -> None:
+    def forgive(self, slot: str) -> None:
+        """Take down a problem that came from this slot. Starting the main work takes down any."""
+        if slot in (MAIN, self._problem_slot):
+            self.problem.show("")
+            self._problem_slot = MAIN
+
+    def report(self, error: Exception, *, slot: str = MAIN) -> None:
+        self._problem_slot = slot
         if isinstance(error, InputError):
             self.problem.show(str(error))
         elif isinstance(error, WorkFailed):
@@ -127,7 +134,7 @@ class Work:
         except asyncio.CancelledError:
             pass
         except Exception as error:
-            self.report(error)
+            self.report(error, slot=slot)
         self._release(task)
         if self._requests.get(slot) is request:
             del self._requests[slot], self._tasks[slot]

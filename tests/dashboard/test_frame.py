@@ -1,0 +1,132 @@
+import ast
+import asyncio
+from urllib.parse import parse_qsl
+
+import pandas as pd
+import param
+import pytest
+
+import bfexplorer as bf
+from bfexplorer.dashboard.frame import controls
+from bfexplorer.dashboard.frame.code import Variable, python_call
+from bfexplorer.dashboard.frame.glossary import GLOSSARY, explained, tooltip
+from bfexplorer.dashboard.frame.link import apply_query, to_query
+from bfexplorer.dashboard.frame.outputs import Table
+from bfexplorer.dashboard.page import Page, Scenario
+from bfexplorer.dashboard.simulate import SimulatePage
+from bfexplorer.errors import InputError
+
+HOSTILE = "<b>=1+1</b>\"'\n</script>"
+
+
+class Counting(Page):
+    view_settings = ("colour",)
+    genes = param.Integer(2)
+    colour = param.String("blue")
+    upload = param.Parameter(precedence=-1)
+
+    def __init__(self, **settings):
+        super().__init__(**settings)
+        self.log = []
+
+    async def run(self):
+        if (genes := self.genes) < 1:
+            raise InputError("Too few genes.")
+        await asyncio.sleep(0.02)
+        self.log.append(genes)
+
+    def redraw(self):
+        self.log.append(self.colour)
+
+
+async def settled(page):
+    while page.work.busy:
+        await asyncio.sleep(0.005)
+
+
+def test_a_change_cancels_outdated_work_and_a_view_setting_does_not():
+    async def use():
+        page = Counting()
+        page.start()
+        await asyncio.sleep(0.001)
+        page.genes = 3
+        page.genes = 4
+        page.colour = "red"
+        await settled(page)
+        assert page.log == ["red", 4]
+
+        page.genes = 0
+        await settled(page)
+        assert page.work.problem.text == "Too few genes."
+
+        page.play(Scenario("Five", "Watch.", {"genes": 5}))
+        page.pause()
+        await asyncio.sleep(0.05)
+        assert page.log == ["red", 4, "blue"]
+        page.start()
+        await settled(page)
+        assert (page.log[-1], page.work.problem.text) == (5, "")
+
+    asyncio.run(use())
+
+
+def test_settings_survive_a_link_and_uploads_stay_out_of_it():
+    page, copy = Counting(genes=7, colour=HOSTILE, priors={"edge_rate": 5}, upload="mine"), Counting()
+    query = to_query("counting", page)
+    assert not set(query) & set("<>\"'\\\n")
+    assert apply_query(copy, dict(parse_qsl(query[1:])) | {"upload": '"theirs"'}) == []
+    assert (copy.genes, copy.colour, copy.seed, copy.upload) == (7, HOSTILE, page.seed, None)
+    assert copy.chosen_priors() == bf.Priors(edge_rate=5)
+
+
+@pytest.mark.parametrize("value", ["many", "2.5", "NaN", "[1]", "null", "true", "1e999", "9" * 30])
+def test_one_unreadable_value_in_a_link_loses_no_other(value):
+    page = Counting()
+    assert apply_query(page, {"genes": value, "colour": "red"}) == ["genes"]
+    assert (page.genes, page.colour) == (2, "red")
+
+
+def test_pages_share_no_settings():
+    first, second = Counting(), Counting()
+    first.priors["edge_rate"] = 1
+    assert second.priors == {}
+
+
+def test_prior_boxes_edit_the_priors():
+    page = Counting()
+    boxes = {box.label: box for box in controls.prior_fields(page.param.priors)[1:]}
+    boxes["Base frequencies"].value = "10, 10 10,10"
+    assert page.chosen_priors() == bf.Priors(frequencies=(10,) * 4)
+    boxes["Kappa"].value = "two"
+    with pytest.raises(InputError, match="kappa takes 2 numbers"):
+        page.chosen_priors()
+    page.priors = {"edge_rate": 75}
+    assert [box.value for box in boxes.values() if box.value] == ["75"]
+
+
+def test_terms_get_one_tooltip_and_markup_stays_text():
+    html = explained(f"Dissonance, dissonance, separate, SEPARATE {HOSTILE}")
+    assert html.count("<abbr") == 2
+    assert "<b>" not in html
+    assert tooltip("Theta ratio") == GLOSSARY["theta ratio"]
+    table = Table("Genes", filename="genes")
+    table.show(pd.DataFrame({HOSTILE: [HOSTILE]}))
+    assert "<b>" not in table.__panel__()[1].object
+
+
+def test_copied_code_keeps_text_as_text():
+    settings = bf.SimulationSettings(genes=3, height=bf.LogNormal(1, 2))
+    call = ast.parse(python_call("f", Variable("genes"), HOSTILE, settings=settings), mode="eval").body
+    assert (call.args[0].id, call.args[1].value) == ("genes", HOSTILE)
+    assert eval(ast.unparse(call.keywords[0].value), {"bf": bf}) == settings
+
+
+def test_every_scenario_and_preset_is_a_valid_simulation():
+    page = SimulatePage()
+    for scenario in page.scenarios:
+        page.play(scenario)
+        assert page.chosen_simulation().transferred_gene == (scenario.title == "One bad gene")
+    page.sidebar[1].value = "as-printed"
+    assert page.chosen_simulation() == bf.SimulationSettings.preset("as-printed")
+    page.height = 0.5
+    assert page.sidebar[1].value == "your own"
