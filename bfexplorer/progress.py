@@ -30,3 +30,16 @@ def listening(listener: Listener) -> Iterator[None]:
         yield
     finally:
         _listener.reset(token)
+
+
+@contextmanager
+def part_of_the_work(start: float, end: float, message: str = "") -> Iterator[None]:
+    """Report the enclosed work's progress as this stretch of the whole, and under this message if given."""
+    outer = _listener.get() or (lambda fraction, message: None)
+
+    def report(fraction: float | None, own_message: str) -> None:
+        outer(None if fraction is None else start + fraction * (end - start), message or own_message)
+
+    with listening(report):
+        checkpoint(0.0)
+        yield

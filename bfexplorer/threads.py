@@ -12,7 +12,7 @@ Value = TypeVar("Value")
 
 
 def run_each(function: Callable[[Item], Value], items: Sequence[Item], threads: int) -> list[Value]:
-    """`function` of each item, in order. When the caller is stopped, so is each thread, at its next checkpoint."""
+    """`function` of each item, in order. Stopping the caller stops each thread at its next checkpoint."""
     if threads == 1 or len(items) < 2:
         return [function(item) for item in items]
     stopped = Event()

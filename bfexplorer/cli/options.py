@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from tqdm import tqdm
@@ -58,13 +58,13 @@ def inference_from(arguments: argparse.Namespace) -> dict[str, Any]:
     return given | {"priors": priors_from(arguments)}
 
 
-def priors_from(arguments: argparse.Namespace) -> Priors:
+def priors_from(arguments: argparse.Namespace, base: Priors = Priors()) -> Priors:
     chosen: dict[str, Any] = dict(_parse_prior(text) for text in arguments.prior)
     if arguments.edge_prior:
         chosen["edge_rate"] = exponential_rate(arguments.edge_prior)
     if arguments.shape_prior:
         chosen["shape_rate"] = exponential_rate(arguments.shape_prior)
-    return Priors(**chosen)
+    return replace(base, **chosen)
 
 
 def _parse_prior(text: str) -> tuple[str, float | tuple[float, ...]]:

@@ -4,11 +4,15 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from bfexplorer.errors import InputError
 from bfexplorer.trees.distribution import TreeDistribution
 from bfexplorer.trees.splits import EdgeLengths
 
 MIN_SE = 0.001
+LEAST_INFORMATION = 5.0  # percent; with less, a gene has barely moved the topology posterior
 
 
 @dataclass(frozen=True)
@@ -70,6 +74,25 @@ class BayesFactor:
 
 
 @dataclass(frozen=True)
+class TopologyTests:
+    """For each of many pairs of gene sets: one topology for both, over one for each.
+
+    Attributes:
+        bound: 1 where `log_bf` is only an upper bound, -1 where a lower, and otherwise 0.
+        joint_se: The error of HETERO's own estimate for the two sets together.
+    """
+
+    log_bf: NDArray[np.float64]
+    se: NDArray[np.float64]
+    bound: NDArray[np.int8]
+    joint_se: NDArray[np.float64]
+
+    def __getitem__(self, index: int) -> BayesFactor:
+        bound = {1: "upper", -1: "lower", 0: None}[int(self.bound[index])]
+        return BayesFactor(float(self.log_bf[index]), float(self.se[index]), bound)
+
+
+@dataclass(frozen=True)
 class GeneEvidence:
     """One gene alone: its marginal likelihood, its topology posterior, and its best topology's edges."""
 
@@ -77,6 +100,12 @@ class GeneEvidence:
     estimate: Estimate
     posterior: TreeDistribution
     tree: EdgeLengths
+    enough_taxa: bool = True
+
+    @property
+    def informative(self) -> bool:
+        """Whether it says anything about the topology. Without four taxa, any preference is the prior's."""
+        return self.enough_taxa and self.posterior.information >= LEAST_INFORMATION
 
 
 @dataclass(frozen=True)

@@ -13,4 +13,4 @@ from bfexplorer.models.substitution import SubstitutionModel
 def warm_up() -> None:
     states = np.array([[1, 2, 4, 8, 1], [1, 2, 4, 8, 1], [1, 2, 4, 8, 2], [1, 2, 4, 8, 2]], np.uint8)
     gene_set = GeneSet(("a", "b", "c", "d"), (Gene("first", states), Gene("second", states)), simulated=True)
-    engine_for(gene_set, model=SubstitutionModel(), priors=Priors(), seed=0).evidence(MODELS, Precision(1.0))
+    engine_for(gene_set, model=SubstitutionModel(), priors=Priors(), seed=0).evidence(MODELS, Precision(0.1))

@@ -16,7 +16,6 @@ SHAPE, INVARIANT, VARIABLE, EXCHANGEABILITIES, FREQUENCIES, SCALE, EDGES = 0, 1,
 
 _VECTOR = 4 * WIDTH  # the numbers in one category of one row of partial likelihoods
 _SLOWEST_RATE = 1e-9  # slower categories would only make subnormal numbers, which are slow to multiply
-_LEAST_LIKELIHOOD = 1e-37  # no pattern of eight taxa is this improbable under parameters that matter
 
 
 @inlined
@@ -116,6 +115,9 @@ def log_likelihoods(
     rates = np.empty(categories * WIDTH, parameters.dtype)
     totals = np.empty(draws, np.float64)
 
+    # Nothing is rescaled: no pattern of 8 taxa, or of 64 in double precision, is this rare where it matters.
+    least_likelihood = 1e-37 if parameters.itemsize == 4 else 1e-300
+
     for draw in range(0, draws, WIDTH):
         frequencies = _load_vector(parameters, FREQUENCIES * draws + draw, draws)
         at = EXCHANGEABILITIES * draws + draw
@@ -168,7 +170,7 @@ def log_likelihoods(
             if constant_states[pattern]:
                 at = FREQUENCIES * draws + draw
                 site += invariant * _sum_of_allowed(parameters, at, draws, constant_states[pattern])
-            site = log(maximum(site, _LEAST_LIKELIHOOD))
+            site = log(maximum(site, least_likelihood))
             total += like(totals, site) * counts[pattern]
             if len(by_pattern):
                 store(by_pattern, pattern * draws + draw, site)

@@ -10,6 +10,8 @@ from bfexplorer.trees.splits import Topology, children, edge_clades
 
 Indices = NDArray[np.int32]
 
+_MOST_PAIRS = 1 << 20
+
 
 @lru_cache(maxsize=16384)
 def join_order(topology: Topology, taxon_count: int) -> Indices:
@@ -71,9 +73,11 @@ def distinct_subpatterns(joins: Indices, patterns: NDArray[np.uint8]) -> tuple[I
         left, right = joins[join, 0], joins[join, 1]
         node = joins[join, 2] if join < len(joins) - 1 else edges
         first = starts[join + 1] = rows
-        seen = np.zeros(distinct[left] * distinct[right], np.int32)
+        pairs = np.int64(distinct[left]) * distinct[right]
+        repeats = pairs <= _MOST_PAIRS  # two subtrees that varied hardly repeat together
+        seen = np.zeros(pairs if repeats else count, np.int32)
         for pattern in range(count):
-            pair = rank_of[left, pattern] * distinct[right] + rank_of[right, pattern]
+            pair = rank_of[left, pattern] * distinct[right] + rank_of[right, pattern] if repeats else pattern
             if seen[pair] == 0:
                 seen[pair] = rows
                 sources[rows, 0], sources[rows, 1] = row_of[left, pattern], row_of[right, pattern]

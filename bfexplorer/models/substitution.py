@@ -6,7 +6,6 @@ from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy import special
 
 from bfexplorer.errors import InputError
 
@@ -88,6 +87,8 @@ def hky_exchangeabilities(kappa: float) -> tuple[float, ...]:
 
 def gamma_rates(shape: ArrayLike, categories: int) -> NDArray[np.float64]:
     """The mean rate of each equally likely category (Yang 1994), along a new last axis."""
+    from scipy import special  # slow to import, and the server itself never needs it
+
     shapes = np.asarray(shape, dtype=float)[..., None]
     bounds = special.gammaincinv(shapes, np.linspace(0, 1, categories + 1))
     return categories * np.diff(special.gammainc(shapes + 1, bounds))

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from bfexplorer.data.names import listing
 from bfexplorer.errors import InputError
-from bfexplorer.inference.estimates import BayesFactor, Evidence, GeneEvidence
+from bfexplorer.inference.estimates import LEAST_INFORMATION, BayesFactor, Evidence, GeneEvidence
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.trees.clade_table import FIRM_SUPPORT, moved_taxa, supported_clades
 from bfexplorer.trees.splits import clade_names, compatible
@@ -19,8 +22,6 @@ CONFLICT = "conflict"
 TOO_LITTLE_INFORMATION = "too little information"
 UNDECIDED = "undecided"  # one gene, or models that do not test the topology
 
-# Below this percentage a gene has barely moved the topology posterior, so its agreement means nothing.
-LEAST_INFORMATION = 5.0
 # Kass & Raftery's (1995) scale is for twice the log Bayes factor: 2, 6 and 10.
 POSITIVE, STRONG, VERY_STRONG = 1.0, 3.0, 5.0
 
@@ -62,7 +63,7 @@ def clade_disputes(genes: Sequence[GeneEvidence]) -> list[CladeDispute]:
     """Every pair of incompatible clades that are each firm in some gene, those of the most genes first."""
     backers = defaultdict(list)
     for gene in genes:
-        for clade in supported_clades(gene.posterior):
+        for clade in supported_clades(gene.posterior) if gene.enough_taxa else ():
             backers[clade].append(gene)
     ranked = sorted(backers, key=lambda clade: -len(backers[clade]))
     return [
@@ -72,16 +73,29 @@ def clade_disputes(genes: Sequence[GeneEvidence]) -> list[CladeDispute]:
     ]
 
 
-def judge(evidence: Evidence, taxa: Sequence[str], threshold: float = 0.0) -> Verdict:
-    """The verdict. Sharing a topology must beat SEPARATE by a log Bayes factor of at least `threshold`.
+def verdict_kinds(
+    margin: ArrayLike, concatenated_best: ArrayLike, clades_conflict: ArrayLike, informative_genes: ArrayLike
+) -> NDArray[np.object_]:
+    """The rule behind every verdict, for arrays of cases.
 
     With few taxa a Bayes factor can never favour agreement strongly, and with many it can overlook one
     misplaced taxon. So clades are checked too, and so is whether the genes say anything at all.
+
+    Args:
+        margin: The best shared model's log Bayes factor over SEPARATE, less the threshold.
     """
+    too_few = np.less(informative_genes, 2)
+    conflict = np.logical_or(clades_conflict, np.less(margin, np.where(too_few, -POSITIVE, 0.0)))
+    kinds = np.array([CONFLICT, TOO_LITTLE_INFORMATION, CONCATENATE, SAME_TOPOLOGY], object)
+    return kinds[np.select([conflict, too_few, np.asarray(concatenated_best)], [0, 1, 2], 3), ...]
+
+
+def judge(evidence: Evidence, taxa: Sequence[str], threshold: float = 0.0) -> Verdict:
+    """The verdict. Sharing a topology must beat SEPARATE by a log Bayes factor of at least `threshold`."""
     genes = evidence.genes
     if len(genes) == 1:
         information = genes[0].posterior.information
-        if information < LEAST_INFORMATION:
+        if not genes[0].informative:
             return Verdict(TOO_LITTLE_INFORMATION, f"Too little information: {_silent(genes)}")
         return Verdict(
             UNDECIDED, f"One gene, with {information:.0f}% information: nothing to combine it with."
@@ -91,12 +105,13 @@ def judge(evidence: Evidence, taxa: Sequence[str], threshold: float = 0.0) -> Ve
     best = max(sharing, key=lambda model: evidence.models[model].log_ml, default=None)
     test = evidence.log_bf.get((best, SEPARATE)) if best else None
     disputes = clade_disputes(genes)
-    silent = [gene for gene in genes if gene.posterior.information < LEAST_INFORMATION]
-    margin = POSITIVE if len(genes) - len(silent) < 2 else 0.0
+    silent = [gene for gene in genes if not gene.informative]
+    margin = test.log_bf - threshold if test else 0.0
+    kind = verdict_kinds(margin, best == CONCATENATED, bool(disputes), len(genes) - len(silent)).item()
 
-    if disputes or (test and test.log_bf < threshold - margin):
+    if kind == CONFLICT:
         return Verdict(CONFLICT, " ".join(_conflict(evidence, best, disputes, taxa, threshold)))
-    if margin:
+    if kind == TOO_LITTLE_INFORMATION:
         text = f"Too little information: {_silent(silent)} Agreement therefore means nothing."
         return Verdict(TOO_LITTLE_INFORMATION, text)
     if best is None or test is None:
@@ -105,16 +120,16 @@ def judge(evidence: Evidence, taxa: Sequence[str], threshold: float = 0.0) -> Ve
 
     reasons = [_versus(pair, factor) for pair, factor in evidence.log_bf.items() if best in pair]
     reasons.append("No well supported clades conflict.")
-    if best == CONCATENATED:
-        kind, opening = CONCATENATE, "Concatenate."
+    if kind == CONCATENATE:
+        opening = "Concatenate."
     elif CONCATENATED in sharing:
-        kind, opening = SAME_TOPOLOGY, "Same topology, different edge lengths."
+        opening = "Same topology, different edge lengths."
         reasons.append(
             "So only edge lengths differ, through rates (heterotachy) or coalescence times (heterobathy), "
             "which unrooted trees cannot tell apart. Combine the genes with unlinked edge lengths."
         )
     else:
-        kind, opening = SAME_TOPOLOGY, "Same topology."
+        opening = "Same topology."
         reasons.append("Whether edge lengths are shared too was not tested.")
     if silent:
         reasons.append(f"But {_silent(silent)}")
@@ -176,4 +191,4 @@ def _versus(pair: tuple[str, str], factor: BayesFactor) -> str:
 def _silent(genes: Sequence[GeneEvidence]) -> str:
     verb = "has" if len(genes) == 1 else "have"
     names = listing((gene.name for gene in genes), 5)
-    return f"{names} {verb} under {LEAST_INFORMATION:g}% information about the topology."
+    return f"{names} {verb} under {LEAST_INFORMATION:g}% information about the topology, or too few taxa."

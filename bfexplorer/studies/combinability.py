@@ -67,9 +67,11 @@ class Comparison(Result):
             sentences.append(
                 f"Dissonance is {self.dissonance:.3f}, and mean information {self.information:.0f}%."
             )
-        if not self.evidence.precise:
-            sentences.append("The cap on effort came before the error asked for; the errors shown are true.")
-        return " ".join([*sentences, f"({self.analysis.model}, seed {self.seed}.)"])
+        return " ".join([*sentences, *self.footnotes()])
+
+    def footnotes(self) -> list[str]:
+        missed = "The cap on effort came before the error asked for; the errors shown are true."
+        return [missed] * (not self.evidence.precise) + [f"({self.analysis.model}, seed {self.seed}.)"]
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each model."""

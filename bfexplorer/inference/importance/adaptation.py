@@ -7,10 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.compiled.lanes import WIDTH
 from bfexplorer.inference.importance.density import Density
 from bfexplorer.inference.importance.modes import find_mode
-from bfexplorer.inference.importance.proposals import Mixture, propose
+from bfexplorer.inference.importance.proposals import Mixture, propose, whitened_moments
 from bfexplorer.inference.importance.sampling import Proposal, Sample
 
 MAX_COMPONENTS = 24
@@ -24,33 +23,29 @@ def improve(density: Density, proposal: Proposal, samples: Sequence[Sample], gro
     proposal = _cover_outliers(density, proposal, samples[-1], grow)
     trust = np.array([sample.effective_size for sample in samples])
     outer = [sample.weights * share for sample, share in zip(samples, trust / trust.sum(), strict=True)]
-    own = []
-    for gene, mixture in enumerate(proposal.own):
-        weights = [(w[:, None] * s.inner_weights[gene]).ravel() for w, s in zip(outer, samples, strict=True)]
-        points = np.hstack([sample.points[gene] for sample in samples])
-        own.append(_refit(mixture, points, np.concatenate(weights), density.shared))
+    inner = [np.repeat(w / s.inner_draws, s.inner_draws) for w, s in zip(outer, samples, strict=True)]
+    own = [
+        _refit(mixture, np.hstack([sample.points[gene] for sample in samples]), np.concatenate(inner))
+        for gene, mixture in enumerate(proposal.own)
+    ]
     if proposal.shared is None:
         return replace(proposal, own=tuple(own))
 
-    points = np.hstack([s.points[0][: density.shared, :: s.inner_weights.shape[2]] for s in samples])
-    shared = _refit(proposal.shared, points, np.concatenate(outer), 0)
+    points = np.hstack([s.points[0][: density.shared, :: s.inner_draws] for s in samples])
+    shared = _refit(proposal.shared, points, np.concatenate(outer))
     # Each gene multiplies the weights' second moment by 1 + its inner variance over the inner draws.
-    inner = proposal.inner_draws
-    spread = (inner * np.square(samples[-1].inner_weights).sum(axis=2) - 1) @ samples[-1].weights
-    wanted = 1.5 * spread.sum() * inner / (inner - 1)
-    return Proposal(shared, tuple(own), proposal.others, int(np.clip(wanted, 4, 2 * inner)))
+    wanted = 1.5 * samples[-1].inner_spread @ samples[-1].weights
+    return Proposal(shared, tuple(own), proposal.others, int(np.clip(wanted, 4, 2 * proposal.inner_draws)))
 
 
 def _cover_outliers(density: Density, proposal: Proposal, sample: Sample, most: int) -> Proposal:
     """Add the local normal approximation around each of the heaviest draws."""
     weights = sample.weights
-    inner = sample.inner_weights.shape[2]
     window = np.diag(np.where(density.kinds < 2, _WINDOW**-2, 0.0))
     for draw in np.argsort(-weights)[:most]:
         if weights[draw] * len(weights) < _OUTLIER:
             break
-        columns = draw * inner + sample.inner_weights[:, draw].argmax(axis=1)
-        start = np.array([points[:, column] for points, column in zip(sample.points, columns, strict=True)])
+        start = np.array([points[:, draw * sample.inner_draws] for points in sample.points])
         means, whiteners, _ = find_mode(density, start, window, proposal.others.copy(), 0.3)
         weight = max(weights[draw], 0.02)
         own = tuple(_extended(*each, weight) for each in zip(proposal.own, means, whiteners, strict=True))
@@ -71,31 +66,33 @@ def _extended(mixture: Mixture, mean: NDArray, whitener: NDArray, weight: float)
     )
 
 
-def _refit(mixture: Mixture, points: NDArray, weights: NDArray, given: int) -> Mixture:
+def _refit(mixture: Mixture, points: NDArray, weights: NDArray) -> Mixture:
     """One EM step. Each component moves only as far as its draws can show (Ledoit & Wolf 2004)."""
     size = len(points)
-    heaviest = np.argsort(-weights)
-    enough = np.searchsorted(np.cumsum(weights[heaviest]), 0.999) + 1
-    kept = heaviest[: -(-enough // WIDTH) * WIDTH]
-    points, weights = np.ascontiguousarray(points[:, kept]), weights[kept]
     responsibilities = propose(mixture, points, 0, 0, False)[1]
     # Squared weights favour the components that the estimate's variance comes from.
-    shares = responsibilities @ (0.7 * weights + 0.3 * weights**2 / (weights @ weights))
-    levelled = np.minimum(weights, weights[min(int(math.sqrt(len(weights)) / 3), len(weights) - 1)])
-
-    means, whiteners = mixture.means.copy(), mixture.whiteners.copy()
-    for k, own in enumerate(responsibilities * levelled):
-        own /= own.sum()
-        draws = 1 / (own @ own)
-        whitener = whiteners[k].astype(float)
-        white = whitener @ (points - means[k][:, None])
-        shift = white @ own
-        shift *= 1 - min(1.0, max(size / draws / (shift @ shift), 3 / (3 + draws)))
-        white -= shift[:, None]
-        change = (white * own) @ white.T - np.eye(size)
-        noise = size * (size + 1) / draws / np.square(change).sum()
-        change *= 1 - min(1.0, max(noise, size / (size + draws)))
-        means[k] += np.linalg.solve(whitener, shift)
-        whiteners[k] = np.tril(np.linalg.solve(np.linalg.cholesky(np.eye(size) + change), whitener))
+    shares = responsibilities @ (0.7 * weights + 0.3 * weights**2 / (weights @ weights)).astype(points.dtype)
     shares = np.maximum(0.75 * shares + 0.25 * mixture.weights, _LEAST_WEIGHT)
-    return mixture._replace(weights=shares / shares.sum(), means=means, whiteners=whiteners)
+
+    # No handful of draws may decide a shape, and a component that nothing falls in keeps the one it has.
+    heaviest = int(math.sqrt(len(weights)) / 3) + 1
+    levelled = np.minimum(weights, np.partition(weights, -heaviest)[-heaviest])
+    own = responsibilities * (levelled / max(levelled.max(), 1e-300) + 1e-12).astype(points.dtype)
+    own /= own.sum(axis=1, keepdims=True)
+    draws = 1 / np.einsum("kn,kn->k", own, own)
+    moments = whitened_moments(mixture, points, own)
+
+    shift = moments[:, -1, :-1]
+    trust = 1 - np.clip(size / draws / np.square(shift).sum(axis=1), 3 / (3 + draws), 1)
+    explained = (trust * (2 - trust))[:, None, None] * shift[:, :, None] * shift[:, None]
+    change = moments[:, :-1, :-1] - explained - np.eye(size)
+    doubt = np.clip(size * (size + 1) / draws / np.square(change).sum(axis=(1, 2)), size / (size + draws), 1)
+    # Draws that are absurdly far from a component would leave its covariance to rounding errors.
+    doubt[np.abs(change).max(axis=(1, 2)) > 1e3] = 1.0
+    factors = np.linalg.cholesky(np.eye(size) + (1 - doubt)[:, None, None] * change)
+    moves = np.linalg.solve(mixture.whiteners, (trust[:, None] * shift)[:, :, None])[:, :, 0]
+    return mixture._replace(
+        weights=shares / shares.sum(),
+        means=(mixture.means + moves).astype(points.dtype),
+        whiteners=np.linalg.solve(factors, mixture.whiteners).astype(points.dtype),
+    )

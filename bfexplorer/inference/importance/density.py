@@ -2,7 +2,9 @@
 
 Cube roots do that: a gamma variable's is close to normal however small its shape (Wilson & Hilferty
 1931). So proportions p are written u ** 3 / sum(u ** 3), for u that sum to one and whose last is implied.
-A length is sinh(u) ** 3, which turns into a logarithm where saturation leaves a long tail.
+On a long tree, a small edge or rate is seen against a background of other changes; its posterior is then
+more like a truncated normal, and square roots serve better. Tree length is sinh(u) ** 3, which turns into
+a logarithm where saturation leaves a long tail.
 
 The coordinates are, in order: the edge proportions, the tree length, the gamma shape, the invariant
 proportion, the exchangeabilities and the frequencies.
@@ -31,7 +33,7 @@ from bfexplorer.likelihood.subtrees import Indices
 
 LOG_LENGTH_RANGE = (-32.0, 16.0)
 IMPOSSIBLE = -1e30  # the log density outside the prior's support; finite, so that differences stay numbers
-_SMALLEST = 1e-4  # the prior puts about 1e-12 below this coordinate
+_SMALLEST = 1e-5  # the prior puts less than 1e-6 below this coordinate
 LONGEST = 6.0  # as a coordinate; the length is 8 million
 
 
@@ -45,6 +47,7 @@ class Density(NamedTuple):
         concentrations: For each row of a parameter array, its Dirichlet or gamma shape; zero if it is fixed.
         length_prior: The log of the prior's factor in tree length, over LOG_LENGTH_RANGE.
         log_constant: Each gene's part of the log of the prior's normalising constant.
+        power: 3 or 2, for proportions.
         shared: How many leading coordinates the genes share.
         shared_part: The part of those coordinates' log prior that each gene carries.
         kinds: For each coordinate: 0 for edge proportions, 1 for rates and lengths, then 2 and 3 for
@@ -63,6 +66,7 @@ class Density(NamedTuple):
     shape_rate: float
     length_prior: NDArray[np.float64]
     log_constant: float
+    power: int
     shared: int
     shared_part: float
     kinds: Indices
@@ -70,23 +74,24 @@ class Density(NamedTuple):
 
 @inlined
 def _decode_proportions(
-    points: NDArray, at: int, parameters: NDArray, row: int, count: int, draw: int, concentrations: NDArray
+    points: NDArray, at: int, parameters: NDArray, row: int, count: int, draw: int, density: Density
 ) -> tuple[Lanes, Lanes]:
     """Decode `count - 1` coordinates. Returns their log Dirichlet density and the least of the u."""
-    draws = points.shape[1]
+    draws, concentrations, power = points.shape[1], density.concentrations, density.power
     left, least = like(points, 1.0), like(points, 1.0)
-    cubes, log_density, mass = like(points, 0.0), like(points, 0.0), 0.0
+    total, log_density, mass = like(points, 0.0), like(points, 0.0), 0.0
     for k in range(count):
         root = load(points, (at + k) * draws + draw) if k < count - 1 else left
         left, least = left - root, minimum(root, least)
         root = minimum(maximum(root, _SMALLEST), 1.0)
-        store(parameters, (row + k) * draws + draw, root * root * root)
-        cubes += root * root * root
-        log_density += (3 * concentrations[row + k] - 1) * log(root)
+        raised = root * root * root if power == 3 else root * root
+        store(parameters, (row + k) * draws + draw, raised)
+        total += raised
+        log_density += (power * concentrations[row + k] - 1) * log(root)
         mass += concentrations[row + k]
     for k in range(row, row + count):
-        store(parameters, k * draws + draw, load(parameters, k * draws + draw) / cubes)
-    return log_density - mass * log(cubes), least
+        store(parameters, k * draws + draw, load(parameters, k * draws + draw) / total)
+    return log_density - mass * log(total), least
 
 
 @kernel
@@ -105,7 +110,7 @@ def decode(density: Density, gene: int, others: float, points: NDArray) -> tuple
         for row in range(EDGES):
             fixed = 0.0 if row == INVARIANT else 0.25 if FREQUENCIES <= row < SCALE else 1.0
             store(parameters, row * draws + draw, fixed)
-        part, least = _decode_proportions(points, 0, parameters, EDGES, edges, draw, concentrations)
+        part, least = _decode_proportions(points, 0, parameters, EDGES, edges, draw, density)
         log_prior = like(log_priors, density.log_constant) + part * density.shared_part
 
         root = load(points, (edges - 1) * draws + draw)
@@ -128,7 +133,7 @@ def decode(density: Density, gene: int, others: float, points: NDArray) -> tuple
         for row, end in ((INVARIANT, VARIABLE + 1), (EXCHANGEABILITIES, FREQUENCIES), (FREQUENCIES, SCALE)):
             if concentrations[row]:
                 count = end - row if concentrations[end - 1] else 2
-                part, lowest = _decode_proportions(points, at, parameters, row, count, draw, concentrations)
+                part, lowest = _decode_proportions(points, at, parameters, row, count, draw, density)
                 log_prior, least, at = log_prior + part, minimum(lowest, least), at + count - 1
                 if count < end - row:  # HKY: AC stands for every transversion, and AG for both transitions
                     for pair in range(2, 6):

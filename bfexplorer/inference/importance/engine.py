@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.data.genes import GeneSet
+from bfexplorer.data.limits import MIN_TAXA
 from bfexplorer.inference.estimates import BayesFactor, Estimate, Evidence, GeneEvidence, Precision
 from bfexplorer.inference.importance.density import decode
 from bfexplorer.inference.importance.rows import Row
-from bfexplorer.inference.importance.sums import TopologySum
+from bfexplorer.inference.importance.sums import LARGEST_SLACK, LOOSEST_PRECISION, TAIL_BIAS, TopologySum
 from bfexplorer.inference.importance.target import Patterns, Target
 from bfexplorer.likelihood.pruning import EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
 from bfexplorer.models.priors import Priors
@@ -24,8 +25,6 @@ from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import EdgeLengths
 
 MAX_ROUNDS = 8  # the cap on effort; each round after the first asks up to twice the precision of the last
-LOOSEST_GENE_SE = 0.2  # looser than this, a gene's error and its topology posterior could not be trusted
-LARGEST_SLACK = 0.01  # the most that a sum leaves unsampled
 
 
 @dataclass(frozen=True)
@@ -40,22 +39,28 @@ class _Reading:
     def of(cls, sums: Sequence[TopologySum]) -> "_Reading":
         slopes = {row: shares for each in sums for shares in [each.shares()] for row in each.rows}
         # The log of an unbiased estimate is low by half its variance, which adds up over many genes.
-        log_ml = sum(each.log_mean() for each in sums) + _sampling_variance(slopes) / 2
+        log_ml = sum(each.log_mean() for each in sums) + _variances(slopes).sum() / 2
         return cls(log_ml, slopes, sum(each.unsampled_share() for each in sums))
 
     def estimate(self) -> Estimate:
-        return Estimate(self.log_ml, math.sqrt(_sampling_variance(self.slopes) + self.unsampled**2))
+        return Estimate(self.log_ml, _error(self.slopes, self.unsampled))
 
     def over(self, other: "_Reading") -> BayesFactor:
         slopes = {
             row: self.slopes.get(row, 0) - other.slopes.get(row, 0) for row in self.slopes | other.slopes
         }
-        variance = _sampling_variance(slopes) + self.unsampled**2 + other.unsampled**2
-        return BayesFactor(self.log_ml - other.log_ml, math.sqrt(variance))
+        return BayesFactor(
+            self.log_ml - other.log_ml, _error(slopes, math.hypot(self.unsampled, other.unsampled))
+        )
 
 
-def _sampling_variance(slopes: dict) -> float:
-    return float(sum(row.by_cell(slope) ** 2 @ row.variance for row, slope in slopes.items()))
+def _variances(slopes: dict) -> NDArray[np.float64]:
+    return np.array([row.by_cell(slope) ** 2 @ row.variance for row, slope in slopes.items()])
+
+
+def _error(slopes: dict, unsampled: float) -> float:
+    variances = _variances(slopes)
+    return math.sqrt(variances.sum() + (TAIL_BIAS * np.sqrt(variances).sum()) ** 2 + unsampled**2)
 
 
 class ImportanceEngine:
@@ -88,6 +93,17 @@ class ImportanceEngine:
             precise=precise,
         )
 
+    def concatenated(self, members: Sequence[int], error_for: Callable[[float], float]) -> Estimate:
+        """CONCATENATED alone, to the error that `error_for` allows a log marginal likelihood of its size."""
+        total = self.shared_sum(CONCATENATED, members)
+        total.explore(LARGEST_SLACK)
+        while True:
+            precision = Precision(error_for(total.log_mean()))
+            readings, precise = self.solve({CONCATENATED: [total]}, (CONCATENATED,), precision)
+            estimate = readings[CONCATENATED].estimate()
+            if not precise or estimate.se <= error_for(total.log_mean()):
+                return estimate
+
     def shared_sum(self, model: str, members: Sequence[int]) -> TopologySum:
         if model == CONCATENATED:
             return TopologySum([self._row(members)])
@@ -97,8 +113,9 @@ class ImportanceEngine:
         alone = self.alone[gene]
         row, best = alone.rows[0], int(alone.shares().argmax())
         tree = row.target.edge_lengths(row.space.topologies[best], row.mode(best)[0])
+        name, estimate = self.gene_set.genes[gene].name, _Reading.of([alone]).estimate()
         return GeneEvidence(
-            self.gene_set.genes[gene].name, _Reading.of([alone]).estimate(), alone.posterior(), tree
+            name, estimate, alone.posterior(), tree, row.target.present.bit_count() >= MIN_TAXA
         )
 
     def solve(
@@ -143,7 +160,7 @@ class ImportanceEngine:
         precisions: dict[Row, NDArray] = defaultdict(lambda: np.zeros(1))
         for model, goal in goals.items():
             rows = sum(len(each.rows) for each in sums[model])
-            per_row = max(1.1 * rows / goal**2, LOOSEST_GENE_SE**-2)
+            per_row = max(1.1 * (rows + (TAIL_BIAS * rows) ** 2) / goal**2, LOOSEST_PRECISION)
             for each in sums[model]:
                 demands = per_row * each.demands(_slack(goal, len(sums[model])))
                 for row in each.rows:
@@ -154,7 +171,7 @@ class ImportanceEngine:
     def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
         """Draws from HETERO's posterior: for each, every gene's tree and parameters."""
         hetero = self.shared_sum(HETERO, range(len(self.alone)))
-        self.solve({HETERO: [hetero]}, (HETERO,), Precision(LOOSEST_GENE_SE * math.sqrt(len(self.alone))))
+        self.solve({HETERO: [hetero]}, (HETERO,), Precision(float(len(self.alone))))
         rng = np.random.default_rng(self._seed)
         picks = rng.choice(len(hetero.rows[0].space), count, p=hetero.shares())
         draws: list[list[tuple[EdgeLengths, SubstitutionParameters]]] = [[] for _ in picks]

@@ -20,6 +20,8 @@ _LEAST_DRAWS = 32
 _PILOT_DRAWS = 256
 _BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
 _TAME_SPREAD = 5.0  # past this, the weights' variance is too rough a guide to the error
+_DECISIVE_PRECISION = 25.0  # a term asked for this much is most of its sum
+_REFIT_PRECISION = 60.0  # from here on, fitting the proposal to draws always repays itself
 _WORST_SPREAD = 200.0  # the cap on effort: no more draws than this for each unit of precision
 _MAX_ADAPTATIONS = 12
 
@@ -57,7 +59,8 @@ class Integral:
     @property
     def variance(self) -> float:
         """The squared standard error of `log_ml`."""
-        return self._counted_spread() / self._draws
+        # Draws that happened to miss the tail look calm, so an earlier, independent look has its say.
+        return max(self._counted_spread(), self.spread) / self._draws
 
     def scout(self) -> float:
         """Try the first proposal, and return a rough log marginal likelihood."""
@@ -67,23 +70,21 @@ class Integral:
 
     def refine(self, precision: float, expected_spread: float) -> None:
         """Draw for this precision. A similar integral's spread, if tame, saves a small job its pilot run."""
+        # A term that matters little to its sum can be rough without making the sum's error untrue.
+        tame = _TAME_SPREAD * min(max(_DECISIVE_PRECISION / precision, 1), 36) ** 0.5
         if self._draws:
             if self.variance * precision <= 1:
                 return
-            if self._counted_spread() > max(_TAME_SPREAD, 2 * self.spread) and self.can_adapt:
-                self._adapt(precision)
+            wild = self._counted_spread() > max(tame, 2 * self.spread)
+            if self.can_adapt and (wild or (not self._adaptations and precision > _REFIT_PRECISION)):
+                self._adapt(precision, tame)
             else:
-                self.spread = self._counted_spread()
-        elif math.isnan(self.spread):
-            if (
-                self.rugged
-                or expected_spread > _TAME_SPREAD
-                or expected_spread * precision > 4 * _PILOT_DRAWS
-            ):
-                self._adapt(precision)
-            else:
-                self.spread = expected_spread
-        wanted = max(_LEAST_DRAWS, min(self.spread, _WORST_SPREAD) * max(1.15 * precision, 4))
+                self.spread = max(self.spread, self._counted_spread())
+        elif self.rugged or expected_spread > tame or precision > _REFIT_PRECISION:
+            self._adapt(precision, tame)
+        else:
+            self.spread = expected_spread
+        wanted = max(_LEAST_DRAWS, min(self.spread, _WORST_SPREAD) * max(1.15 * precision, 2))
         batch = max(_BATCH_EVALUATIONS // (len(self.mode) * self._proposal.inner_draws), 8)
         while self._draws < wanted:
             log_weights = self.draw(min(math.ceil(wanted - self._draws), batch)).log_weights
@@ -108,20 +109,24 @@ class Integral:
         second_moment = self._draws * math.exp(self._log_squares - 2 * self._log_sum)
         return max(second_moment - 1, 0.0) * self._draws / (self._draws - 1)
 
-    def _adapt(self, precision: float) -> None:
+    def _adapt(self, precision: float, tame: float) -> None:
         """Refit the proposal until its weights are tame and a better one would not repay the search."""
         self._forget()
         samples: list[Sample] = []
-        count = _PILOT_DRAWS * (2 if self.rugged else 1) * (1 + self._adaptations)
+        # On a long tree, each refit reaches a little further into the tails than the last.
+        refits = int(precision > (_DECISIVE_PRECISION / 4 if self.rugged else _REFIT_PRECISION))
+        refits += self._target.long_tree and precision > 2 * _REFIT_PRECISION
+        count = _PILOT_DRAWS * (1 + (precision > _DECISIVE_PRECISION) + 2 * (refits > 1))
+        count *= 1 + self._adaptations // 2
         while True:
             samples.append(self.draw(self._pilot_size(count)))
             drawn = len(samples[-1].log_weights)
             self.spread = drawn / samples[-1].effective_size - 1
-            settled = self.spread < min(_TAME_SPREAD, drawn / 20) and (len(samples) > 1 or not self.rugged)
+            settled = self.spread < min(tame, drawn / 12) and len(samples) > refits
             if (settled and self.spread * precision < 4 * drawn) or not self.can_adapt:
                 return
             self._adaptations += 1
-            grow = 3 if self.rugged or self._adaptations > 1 else 0
+            grow = 3 if self.rugged or self._adaptations > 1 or refits > 1 else 0
             self._proposal = improve(self._density, self._proposal, samples[-3:], grow)
             count = int(1.4 * count)
 
@@ -153,7 +158,7 @@ class Integral:
 
     def _first_proposal(self, pieces: list[list[Piece]]) -> Proposal:
         heavy = int((self._density.kinds < 3).sum())
-        degrees = 4.0 if self._density.couplings.max() == 1 or self.rugged else 12.0
+        degrees = 4.0 if self._target.long_tree or self.rugged else 8.0
         own = []
         for mode, whitener, found in zip(self.mode, self._whiteners, pieces, strict=True):
             means, whiteners, log_masses = map(np.array, zip(Piece(mode, whitener, 0.0), *found, strict=True))

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from bfexplorer.compiled.compiler import inlined, kernel
 from bfexplorer.compiled.lanes import WIDTH, like, load, log, store
 from bfexplorer.inference.importance.density import IMPOSSIBLE, Density, length_correction, log_posterior
-from bfexplorer.likelihood.pruning import EDGES
+from bfexplorer.likelihood.pruning import EDGES, SCALE, SHAPE
 
 _STRIDES = (0.02, 0.1, 0.25, 0.5, 0.75, 1.0, 1.5, 2.5)  # multiples of the Newton step, one for each lane
 _MAX_STEPS = 60
@@ -64,7 +64,8 @@ def _score(
         if concentration:
             for at in range(row * width, (row + 1) * width, WIDTH):
                 store(parameters, at, log(load(parameters, at)))
-            observations = (concentration - 1 / 3) * (density.shared_part if row >= EDGES else 1.0)
+            power = 3 if row in (SHAPE, SCALE) else density.power
+            observations = (concentration - 1 / power) * (density.shared_part if row >= EDGES else 1.0)
             _add_outer_product(information, parameters, row, observations / nudge**2, scratch)
     for i in range(size):
         slope = (values[i] - values[width - 1]) / nudge + 0.5 * nudge * information[i, i]

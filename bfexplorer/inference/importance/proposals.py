@@ -77,6 +77,14 @@ def _log_constants(mixture: Mixture, start: int, end: int, constants: NDArray) -
 
 
 @inlined
+def _total(lanes: Lanes) -> float:
+    total = 0.0
+    for index in range(WIDTH):
+        total += lane(lanes, index)
+    return total
+
+
+@inlined
 def _row_product(whiteners: NDArray, k: int, i: int, end: int, offsets: NDArray) -> Lanes:
     total = like(offsets, 0.0)
     for j in range(end):
@@ -124,6 +132,36 @@ def _share_out(
 
 
 @kernel
+def whitened_moments(mixture: Mixture, points: NDArray, weights: NDArray) -> NDArray[np.float64]:
+    """For each component, with its own row of weights: the sum of weight * z z'.
+
+    z is a draw in the component's whitened coordinates, followed by a one.
+    """
+    size, draws = points.shape
+    moments = np.zeros((len(weights), size + 1, size + 1), np.float64)
+    offsets, white = np.empty(size * WIDTH, points.dtype), np.empty((size + 1) * WIDTH, points.dtype)
+    store(white, size * WIDTH, 1.0)
+    for k in range(len(weights)):
+        sums = np.zeros((size + 1, size + 1, WIDTH), points.dtype)
+        for draw in range(0, draws, WIDTH):
+            weight = load(weights, k * draws + draw)
+            if _total(weight) < 1e-7:
+                continue
+            for i in range(size + 1):
+                if i < size:
+                    store(offsets, i * WIDTH, load(points, i * draws + draw) - mixture.means[k, i])
+                    store(white, i * WIDTH, _row_product(mixture.whiteners, k, i, i + 1, offsets))
+                weighted = weight * load(white, i * WIDTH)
+                for j in range(i + 1):
+                    at = (i * (size + 1) + j) * WIDTH
+                    store(sums, at, load(sums, at) + weighted * load(white, j * WIDTH))
+        for i in range(size + 1):
+            for j in range(i + 1):
+                moments[k, i, j] = moments[k, j, i] = _total(load(sums, (i * (size + 1) + j) * WIDTH))
+    return moments
+
+
+@kernel
 def propose(
     mixture: Mixture, points: NDArray, given: int, seed: int, draw_new: bool
 ) -> tuple[NDArray, NDArray]:
@@ -156,14 +194,11 @@ def propose(
                 for index in range(WIDTH):
                     noise[2 * size * WIDTH + index] = (draw + index + noise[2 * size * WIDTH + index]) / draws
             pick = load(noise, 2 * size * WIDTH)
-            for k in range(components):  # a lane keeps the last component that it is still waiting at
+            for k in range(components):
                 waiting = if_less(pick, 0.0, 0.0, 1.0)
                 pick -= load(shares, k * WIDTH)
                 picked = waiting if k == components - 1 else if_less(pick, 0.0, waiting, 0.0)
-                takers = 0.0
-                for index in range(WIDTH):
-                    takers += lane(picked, index)
-                for i in range(size if takers else 0):
+                for i in range(size if _total(picked) else 0):
                     current = load(points, i * draws + draw)
                     offset = current - mixture.means[k, i]
                     if i >= given:

@@ -1,5 +1,6 @@
 """One row of the table Z[gene, topology], filled in only where some question needs it."""
 
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from bfexplorer.inference.importance.integral import NO_WINDOW, Integral
 from bfexplorer.inference.importance.modes import find_mode
-from bfexplorer.inference.importance.target import Target, seen_part
+from bfexplorer.inference.importance.target import Patterns, Target, seen_part
 from bfexplorer.progress import checkpoint
 from bfexplorer.trees.splits import edge_clades
 from bfexplorer.trees.topologies import tree_space
@@ -25,6 +26,18 @@ def _cells(taxon_count: int, present: int) -> NDArray[np.intp]:
     paths = np.sort(seen_part(np.hstack([terminal, space.clades]), present))
     _, first, kind = np.unique(paths, axis=0, return_index=True, return_inverse=True)
     return first[kind.ravel()]
+
+
+def site_counts(genes: Sequence[Patterns]) -> NDArray[np.float64]:
+    """For each topology, the sites whose states one of its internal edges cleanly separates."""
+    patterns = np.hstack([gene.states for gene in genes])
+    bases = np.where(np.bitwise_count(patterns) == 1, patterns, 0)
+    seen, taxa = np.zeros((2, 1, patterns.shape[1]), np.uint8)
+    for states in bases:  # doubling gives a row for every subset of the taxa
+        seen, taxa = np.vstack([seen, seen | states]), np.vstack([taxa, taxa + (states > 0)])
+    separated = (seen & seen[::-1] == 0) & (np.minimum(taxa, taxa[::-1]) > 1)
+    counts = np.concatenate([gene.counts for gene in genes])
+    return np.einsum("cp,p->c", separated, counts)[tree_space(len(bases)).clades].sum(axis=1)
 
 
 class Row:
@@ -62,15 +75,7 @@ class Row:
 
     @cached_property
     def support(self) -> NDArray[np.float64]:
-        """For each topology, the sites whose states one of its internal edges cleanly separates."""
-        patterns = np.hstack([gene.states for gene in self.target.genes])
-        bases = np.where(np.bitwise_count(patterns) == 1, patterns, 0)
-        seen, taxa = np.zeros((2, 1, patterns.shape[1]), np.uint8)
-        for states in bases:  # doubling gives a row for every subset of the taxa
-            seen, taxa = np.vstack([seen, seen | states]), np.vstack([taxa, taxa + (states > 0)])
-        separated = (seen & seen[::-1] == 0) & (np.minimum(taxa, taxa[::-1]) > 1)
-        counts = np.concatenate([gene.counts for gene in self.target.genes])
-        return (separated @ counts)[self.space.clades].sum(axis=1)
+        return site_counts(self.target.genes)
 
     def rank(self, topologies: NDArray[np.intp] | list[int]) -> None:
         """Give these topologies at least a Laplace value."""
@@ -101,6 +106,8 @@ class Row:
         return self._integrals[cell]
 
     def by_cell(self, by_topology: NDArray) -> NDArray:
+        if self.target.present.bit_count() == self.target.taxon_count:
+            return by_topology
         return np.bincount(self.cell_of, by_topology, len(self.cell_of))
 
     def mode(self, topology: int) -> NDArray:

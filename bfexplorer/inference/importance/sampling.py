@@ -6,6 +6,7 @@ unbiased, and tames the hundred dimensions of ten genes.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from bfexplorer.compiled.lanes import WIDTH
 from bfexplorer.inference.importance.density import LONGEST, Density, length_correction, log_posterior
 from bfexplorer.inference.importance.proposals import Mixture, propose
 from bfexplorer.progress import checkpoint
+
+_KEPT_INNER_DRAWS = 8
 
 
 @dataclass(frozen=True)
@@ -32,15 +35,19 @@ class Sample:
 
     Attributes:
         log_weights: One for each outer draw; their mean estimates the integral.
-        points: For each gene, coordinates by all inner draws, those of one outer draw side by side.
-        inner_weights: Genes by outer draws by inner draws, summing to one along the last.
+        points: For each gene, coordinates by draws: a few equally likely ones for each outer draw in turn.
+        inner_spread: For each outer draw, the relative variance of one inner weight, summed over genes.
     """
 
     log_weights: NDArray[np.float64]
     points: list[NDArray]
-    inner_weights: NDArray[np.float64]
+    inner_spread: NDArray[np.float64]
 
     @property
+    def inner_draws(self) -> int:
+        return self.points[0].shape[1] // len(self.log_weights)
+
+    @cached_property
     def weights(self) -> NDArray[np.float64]:
         weights = np.exp(self.log_weights - self.log_weights.max())
         return weights / weights.sum()
@@ -57,28 +64,31 @@ def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> 
     if proposal.shared is None:
         points = np.empty((size, count), dtype)
         log_weights = _draw_gene(density, proposal, 0, points, seed)
-        return Sample(log_weights, [points], np.ones((1, count, 1)))
+        return Sample(log_weights, [points], np.zeros(count))
 
-    genes, inner = len(proposal.own), proposal.inner_draws
+    inner, rng = proposal.inner_draws, np.random.default_rng(abs(seed))
     shared = np.empty((density.shared, count), dtype)
     log_weights = -propose(proposal.shared, shared, 0, seed, True)[0]
-    every_gene = np.empty((genes, size, count * inner), dtype)
-    every_gene[:, : density.shared] = np.repeat(shared, inner, axis=1)
-    log_inner = np.array(
-        [_draw_gene(density, proposal, gene, every_gene[gene], hash((seed, gene))) for gene in range(genes)]
-    ).reshape(genes, count, inner)
-    highest = log_inner.max(axis=2, keepdims=True)
-    weights = np.exp(log_inner - highest)
-    totals = weights.sum(axis=2, keepdims=True)
-    weights /= totals
-    log_weights += (highest + np.log(totals / inner)).sum(axis=(0, 2))
+    repeated, kept, inner_spread = np.repeat(shared, inner, axis=1), [], np.zeros(count)
+    keeping = min(inner, _KEPT_INNER_DRAWS)
+    for gene in range(len(proposal.own)):
+        points = np.empty((size, count * inner), dtype)
+        points[: density.shared] = repeated
+        log_inner = _draw_gene(density, proposal, gene, points, hash((seed, gene))).reshape(count, inner)
+        highest = log_inner.max(axis=1)
+        weights = np.exp(log_inner - highest[:, None])
+        totals = weights.sum(axis=1)
+        weights /= totals[:, None]
+        log_weights += highest + np.log(totals / inner)
+        inner_spread += inner * np.einsum("ij,ij->i", weights, weights) - 1
+        # Each row's weights sum to one, so one search of the running total resamples every row.
+        thresholds = (np.arange(count)[:, None] + rng.random((count, keeping))).ravel()
+        kept.append(points.take(np.searchsorted(weights.cumsum()[:-1], thresholds), axis=1))
 
     # The prior ties the genes' lengths together. One inner draw each, picked by weight, accounts for that.
-    thresholds = np.random.default_rng(abs(seed)).random((genes, count, 1))
-    picked = (weights.cumsum(axis=2)[:, :, :-1] < thresholds).sum(axis=2) + inner * np.arange(count)
-    roots = np.take_along_axis(every_gene[:, density.shared], picked, axis=1).astype(float)
+    roots = np.array([points[density.shared, ::keeping] for points in kept], float)
     log_weights += length_correction(density, proposal.others, np.sinh(roots.clip(0, LONGEST)) ** 3)
-    return Sample(log_weights, list(every_gene), weights)
+    return Sample(log_weights, kept, inner_spread * inner / (inner - 1))
 
 
 def _draw_gene(density: Density, proposal: Proposal, gene: int, points: NDArray, seed: int) -> NDArray:

@@ -13,6 +13,11 @@ from numpy.typing import NDArray
 from bfexplorer.inference.importance.rows import Row
 from bfexplorer.trees.distribution import TreeDistribution
 
+# Rare large weights that go undrawn leave an estimate low by about this many of its standard errors. For
+# one gene that is nothing, but over many it adds up in full, so it is counted in the error.
+TAIL_BIAS = 0.15
+LOOSEST_PRECISION = 25.0  # with less, a gene's error and its topology posterior could not be trusted
+LARGEST_SLACK = 0.01  # the most that a sum leaves unsampled
 RANK_ALL_UP_TO = 15  # topologies
 _MAX_STARTS = 4
 _RUGGED_DOUBT = 1.5  # the standard deviation of a rugged row's Laplace values, in log units

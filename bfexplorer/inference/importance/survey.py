@@ -80,7 +80,7 @@ class Survey:
         """Scale one coordinate step by step, and let the rest find their best values each time."""
         along = np.zeros_like(self._held)
         along[row, row] = 1.0
-        point = self._mode
+        point, log_mass = self._mode, 0.0
         while True:
             start = point.copy()
             start[row] = math.asinh(math.sinh(point[row]) * step)
@@ -88,10 +88,11 @@ class Survey:
                 return
             spacing = abs(float(start[row] - point[row]))
             profile = self._fit(start, along * (_FIRM / spacing) ** 2, tolerance=0.3)
+            before = log_mass
             point, log_mass = profile.mean, profile.log_mass + math.log(_FIRM / math.sqrt(2 * math.pi))
             if log_mass < -depth:
                 return
-            if log_mass > -3 * _NEGLIGIBLE:  # a narrow mode may lie between two steps
+            if log_mass > min(-_NEGLIGIBLE, before):  # a rise may hide a narrow mode between two steps
                 piece = self._fit(point, along * (1.5 / spacing) ** 2, tolerance=0.05)
                 if piece.log_mass > -_NEGLIGIBLE:
                     yield piece

@@ -1,10 +1,12 @@
 """What is integrated: one gene, or several that share edge proportions, under a model and priors."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
+from itertools import chain
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +20,7 @@ from bfexplorer.likelihood.subtrees import Indices, join_order
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel, gamma_rate_table
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
 Clades = TypeVar("Clades", int, NDArray[np.intp])
 
@@ -75,7 +78,7 @@ class Paths:
 
 
 def seen_part(clades: Clades, present: int) -> Clades:
-    """The side of a split without the first taxon that has data, among those that have; 0 if all are on one."""
+    """The side of a split without the first taxon that has data, among those that have; else 0."""
     first = present & -present
     return (clades & present) ^ (present * ((clades & first) // first))
 
@@ -96,13 +99,18 @@ class Target:
     def __init__(self, genes: Sequence[Patterns], model: SubstitutionModel, priors: Priors) -> None:
         self.genes, self.model, self.priors = genes, model, priors
         self.taxon_count = len(genes[0].states)
-        self.present = int(np.bitwise_or.reduce([gene.present for gene in genes]))
+        self.present = reduce(operator.or_, (gene.present for gene in genes))
         while self.present.bit_count() < 2:  # the likelihood ignores the tree, but one path must remain
             self.present |= self.present + 1
         sites = np.array([gene.sites for gene in genes])
         self.sites = float(sites.sum())
-        self.dtype = np.float32 if sites.max() <= _SINGLE_PRECISION_SITES else np.float64
+        small = sites.max() <= _SINGLE_PRECISION_SITES and self.taxon_count <= MAX_LISTED_TAXA
+        self.dtype = np.float32 if small else np.float64
         self.variable_shares = np.array([gene.variable_share for gene in genes])
+        # With a concentration under one, the mode of a square root could be at zero.
+        concentrations = [priors.edge_concentration, *chain(*_substitution_priors(model, priors).values())]
+        self.long_tree = bool(self.variable_shares.max() > _LONG_TREE_VARIABLE_SHARE)
+        self._power = 2 if self.long_tree and min(concentrations) >= 1 else 3
         self.site_shares = sites / self.sites
         self._data = (
             np.concatenate([gene.states.ravel() for gene in genes]),
@@ -138,38 +146,42 @@ class Target:
         kinds += [1] * (1 + model.gamma)
         for row, values in _substitution_priors(model, priors).items():
             concentrations[row : row + len(values)] = values
-            log_constant += _log_dirichlet_constant(values) + (len(values) - 1) * math.log(3)
+            log_constant += _log_dirichlet_constant(values) + (len(values) - 1) * math.log(self._power)
             kinds += [{INVARIANT: 1, EXCHANGEABILITIES: 2, FREQUENCIES: 3}[row]] * (len(values) - 1)
         if model.gamma:
             concentrations[SHAPE] = 1.0
             log_constant += math.log(3 * priors.shape_rate)
 
-        # One gene has no multiplier; any value is exact, and the tree length's shape shows the curvature best.
+        # One gene has no multiplier; any value is exact, and tree length's shape shows the curvature best.
         per_gene = concentrations[SCALE] = priors.multiplier_concentration if count > 1 else shape
-        log_shared = _log_dirichlet_constant(path_prior) + (len(path_prior) - 1) * math.log(3)
+        log_shared = _log_dirichlet_constant(path_prior) + (len(path_prior) - 1) * math.log(self._power)
         log_shared += _log_dirichlet_constant([per_gene] * count) + per_gene * np.log(self.site_shares).sum()
         unseen = per_edge * (edges - sum(path_sizes))
         length_prior = _length_prior(shape, rate, path_prior.sum(), unseen, count * per_gene)
         shared = len(path_sizes) - 1 if count > 1 else 0
         log_constant += float(log_shared) / count
-        kind_of = np.array(kinds, np.int32)
-        return concentrations, priors.shape_rate, length_prior, log_constant, shared, 1 / count, kind_of
+        layout = self._power, shared, 1 / count, np.array(kinds, np.int32)
+        return concentrations, priors.shape_rate, length_prior, log_constant, *layout
+
+    def _coordinates(self, proportions: NDArray) -> NDArray:
+        roots = proportions ** (1 / self._power)
+        return roots[:-1] / roots.sum()
 
     def first_guess(self, topology: Topology) -> NDArray:
         """A start for the search for the mode, genes by coordinates."""
         rows = []
         for gene in self.genes:
-            row = list(_simplex_coordinates(np.array(self.paths(topology).sizes)))
+            row = list(self._coordinates(np.array(self.paths(topology).sizes)))
             row.append(math.asinh((1.5 * gene.variable_share + 1 / gene.sites) ** (1 / 3)))
             row += [min(1.0, self.priors.shape_rate ** (-1 / 3))] * self.model.gamma
             for start, values in _substitution_priors(self.model, self.priors).items():
                 observed = gene.base_counts if start == FREQUENCIES else 0.0
-                row.extend(_simplex_coordinates(np.add(values, observed)))
+                row.extend(self._coordinates(np.add(values, observed)))
             rows.append(row)
         return np.array(rows, self.dtype)
 
     def moved(self, points: NDArray, source: Topology, destination: Topology) -> NDArray:
-        """A start on one topology from the mode on another: new edges begin shorter than those they replace."""
+        """A start on one topology from the mode on another: a new edge begins shorter than the old."""
         old, new = self.paths(source).clades, self.paths(destination).clades
         roots = points[0, : len(old) - 1].tolist()
         known = dict(zip(old, [*roots, 1 - sum(roots)], strict=True))
@@ -183,16 +195,11 @@ class Target:
         """One gene's tree. The edges of a path get equal parts, and those that no data bear on are zero."""
         paths = self.paths(topology)
         roots = point[: len(paths.clades) - 1].astype(float)
-        cubes = np.append(roots, 1 - roots.sum()) ** 3
-        lengths = cubes / cubes.sum() * math.sinh(point[len(roots)]) ** 3 / paths.sizes
+        raised = np.append(roots, 1 - roots.sum()) ** self._power
+        lengths = raised / raised.sum() * math.sinh(point[len(roots)]) ** 3 / paths.sizes
         of_path = dict(zip(paths.clades, lengths.tolist(), strict=True))
         edges = edge_clades(topology, self.taxon_count)
         return {clade: of_path.get(seen_part(clade, self.present), 0.0) for clade in edges}
-
-
-def _simplex_coordinates(proportions: NDArray) -> NDArray:
-    roots = np.cbrt(proportions)
-    return roots[:-1] / roots.sum()
 
 
 def _substitution_priors(model: SubstitutionModel, priors: Priors) -> dict[int, tuple[float, ...]]:

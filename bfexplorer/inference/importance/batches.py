@@ -1,0 +1,171 @@
+"""Thousands of topology tests at once, from the one table Z[gene, topology].
+
+A test asks whether two sets of genes share a topology. It needs three sums, over each set and over both;
+here the sets are rows of sparse matrices, so that all the sums are matrix products. The integrals, which
+are the real cost, grow with the number of genes and not with the number of tests.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from bfexplorer.inference.estimates import Precision, TopologyTests
+from bfexplorer.inference.importance.engine import MAX_ROUNDS
+from bfexplorer.inference.importance.rows import Row
+from bfexplorer.inference.importance.sums import (
+    LARGEST_SLACK,
+    LOOSEST_PRECISION,
+    RANK_ALL_UP_TO,
+    TAIL_BIAS,
+    normalised,
+    significant,
+)
+from bfexplorer.progress import checkpoint
+from bfexplorer.threads import run_each
+
+_CHUNK_ENTRIES = 500_000  # tests times topologies in memory at once
+_UNKNOWN = -1e9  # so far below any known value that a sum holding it has no share
+
+Sets = sparse.csr_array  # tests by genes
+
+
+class _Table:
+    """The rows as they stand, cut to the topologies known in any, with each row's best at zero."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        self.columns = np.flatnonzero(np.logical_or.reduce([np.isfinite(row.log_ml) for row in rows]))
+        log_ml = np.array([row.log_ml[self.columns] for row in rows])
+        self.log_ml = np.maximum(log_ml - log_ml.max(axis=1, keepdims=True), _UNKNOWN)
+        self.variance = np.array([row.variance[row.cell_of[self.columns]] for row in rows], float)
+
+    def chunks(self, tests: NDArray[np.intp]) -> Iterator[NDArray[np.intp]]:
+        size = max(_CHUNK_ENTRIES // len(self.columns), 1)
+        for start in range(0, len(tests), size):
+            checkpoint()
+            yield tests[start : start + size]
+
+    def sum_over(self, sets: Sets) -> tuple[NDArray, NDArray]:
+        """The log of each set's sum over topologies, and each topology's share of it."""
+        log_terms = sets @ self.log_ml
+        shares = normalised(log_terms)
+        return log_terms.max(axis=1) - np.log(shares.max(axis=1)), shares
+
+    def variance_from(self, sets: Sets, slopes: NDArray) -> NDArray:
+        """What the sets' genes add to the variance of something with these slopes in each of their cells."""
+        total = np.zeros(len(slopes))
+        present = np.array([row.target.present for row in self.rows])
+        for taxa in np.unique(present[sets.indices]):  # genes that lack the same taxa have the same cells
+            alike = np.flatnonzero(present == taxa)
+            cells = self.rows[alike[0]].cell_of[self.columns]
+            _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
+            by_cell = slopes if len(first) == len(cells) else slopes @ _one_hot(cell, len(first))
+            total += (np.square(by_cell) * (sets[:, alike] @ self.variance[alike][:, first])).sum(axis=1)
+        return total * (1 + TAIL_BIAS**2 * np.diff(sets.indptr))
+
+
+def topology_tests(
+    rows: Sequence[Row], first: Sets, second: Sets, precision: Precision, threads: int
+) -> TopologyTests:
+    """Each gene's row must already have been summed by itself."""
+    count, space = first.shape[0], rows[0].space
+    slack = min(0.2 * precision.se, LARGEST_SLACK)
+    # With a handful of topologies, a strong conflict may as well be measured to a tenth of a log unit.
+    loosest = LOOSEST_PRECISION * (8 if len(space) <= RANK_ALL_UP_TO else 1)
+    for sets in (first, second, first + second):
+        _explore(rows, sets[np.diff(sets.indptr) > 1], slack, threads)
+
+    tests = TopologyTests(np.zeros(count), np.zeros(count), np.zeros(count, np.int8), np.zeros(count))
+    for attempt in range(MAX_ROUNDS + 1):
+        checkpoint(1 - 0.6 * 0.5**attempt, "Integrating")
+        table = _Table(rows)
+        demands = np.zeros_like(table.log_ml)
+        for chunk in table.chunks(np.arange(count)):
+            sides, both = (first[chunk], second[chunk]), first[chunk] + second[chunk]
+            log_joint, joint = table.sum_over(both)
+            log_sums, shares = zip(*map(table.sum_over, sides), strict=True)
+            slopes = [joint - own for own in shares]
+            unsampled = sum(
+                (own * (sets @ (table.variance == 0) > 0)).sum(axis=1)
+                for sets, own in zip((both, *sides), (joint, *shares), strict=True)
+            )
+            log_bf = tests.log_bf[chunk] = log_joint - sum(log_sums) + math.log(len(space))
+            se = tests.se[chunk] = np.sqrt(sum(map(table.variance_from, sides, slopes)) + unsampled**2)
+            tests.joint_se[chunk] = np.sqrt(table.variance_from(both, joint) + unsampled**2)
+
+            allowed = np.maximum(precision.se, precision.relative * np.abs(log_bf))
+            missed = np.flatnonzero((se > allowed) | (unsampled > 5 * slack) | (attempt == 0))
+            sizes = [np.diff(sets.indptr) for sets in sides]
+            reach = sum(
+                n * (1 + TAIL_BIAS**2 * n) * np.abs(s).sum(axis=1) for n, s in zip(sizes, slopes, strict=True)
+            )
+            per_slope = (1.2 * 1.5**attempt * reach / allowed**2)[missed, None]
+            for sets, own, slope in zip(sides, shares, slopes, strict=True):
+                wanted = np.maximum(per_slope * np.abs(slope[missed]), loosest * joint[missed])
+                wanted *= significant(joint[missed], slack) | significant(own[missed], slack)
+                _raise_demands(demands, sets[missed], wanted)
+        if attempt == MAX_ROUNDS or not demands.any():
+            break
+        _sample(table, demands * (table.log_ml > _UNKNOWN), threads)
+    return tests
+
+
+def _explore(rows: Sequence[Row], sets: Sets, slack: float, threads: int) -> None:
+    """Rank topologies for each set's genes, outward from the best, as `TopologySum.explore` does for one."""
+    space = rows[0].space
+    if not sets.shape[0] or all(np.isfinite(row.log_ml).all() for row in rows):
+        return
+    neighbours = sum(_one_hot(column, len(space)) for column in space.neighbours.T)
+
+    # Start from the best topology of the genes' summed support; for a pair, from each gene's own best too.
+    support = np.array([row.support for row in rows], np.float32)
+    step = max(_CHUNK_ENTRIES // len(space), 1)
+    best = [(sets[at : at + step] @ support).argmax(axis=1) for at in range(0, sets.shape[0], step)]
+    own_best = _one_hot(np.array([row.log_ml.argmax() for row in rows]), len(space))
+    pairs = sets[np.diff(sets.indptr) == 2]
+    wanted = sets.T @ _one_hot(np.concatenate(best), len(space)) + pairs.T @ (pairs @ own_best)
+
+    open_sets = np.arange(sets.shape[0])
+    while len(open_sets):
+        checkpoint(0.3, "Searching topologies")
+        by_gene = sparse.csr_array(wanted)
+        cells = np.split(by_gene.indices, by_gene.indptr[1:-1])
+        run_each(lambda job: job[0].rank(np.sort(job[1])), list(zip(rows, cells, strict=True)), threads)
+        table = _Table(rows)
+        unknown = np.array([np.isneginf(row.log_ml) for row in rows])
+        around, wanted, still_open = neighbours[table.columns], sparse.csr_array(unknown.shape), []  # type: ignore[index]
+        for chunk in table.chunks(open_sets):
+            needed = (
+                sparse.csr_array(significant(table.sum_over(sets[chunk])[1], slack), dtype=float) @ around
+            )
+            missing = (sets[chunk].T @ needed).multiply(unknown)
+            wanted = wanted + missing
+            still_open.append(chunk[(sets[chunk] @ missing).multiply(needed).sum(axis=1) > 0])
+        open_sets = np.concatenate(still_open)
+
+
+def _raise_demands(demands: NDArray, sets: Sets, wanted: NDArray) -> None:
+    """Each cell must serve the most demanding test that its gene is in."""
+    by_gene = sets.tocsc()
+    for gene in np.flatnonzero(np.diff(by_gene.indptr)):
+        tests = by_gene.indices[by_gene.indptr[gene] : by_gene.indptr[gene + 1]]
+        np.maximum(demands[gene], wanted[tests].max(axis=0), out=demands[gene])
+
+
+def _sample(table: _Table, demands: NDArray, threads: int) -> None:
+    def refine(gene: int) -> None:
+        row = table.rows[gene]
+        by_topology = np.zeros(len(row.space))
+        by_topology[table.columns] = demands[gene]
+        row.refine(row.by_cell(by_topology))
+
+    run_each(refine, np.flatnonzero(demands.any(axis=1)).tolist(), threads)
+
+
+def _one_hot(columns: NDArray[np.intp], width: int) -> sparse.csr_array:
+    return sparse.csr_array(
+        (np.ones(len(columns)), columns, np.arange(len(columns) + 1)), (len(columns), width)
+    )
