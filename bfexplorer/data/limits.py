@@ -11,6 +11,7 @@ MAX_CELLS = 400_000_000  # taxa times sites, counting the taxa that a gene lacks
 MAX_ARCHIVE_NESTING = 3
 MAX_NESTING = 20  # comments in comments, and site sets made of site sets
 MAX_SITE_SETS = 5 * MAX_GENES  # room for each gene's codon positions
+MAX_COMMANDS = 100_000  # in a NEXUS file, besides its trees
 MAX_RANGES = 1_000_000
 MAX_TREES = 2_000_000  # in all samples together
 MAX_TREE_TAXA = 1_000

@@ -78,7 +78,7 @@ def read_nexus(source: Source) -> NexusContent:
             block.link = links.get("taxa" if command.block in _MATRIX_BLOCKS else "characters", "")
         elif keyword in ("dimensions", "format"):
             block.options |= settings(command.text, where)
-            block.format += command.text
+            block.format = command.text if keyword == "format" else block.format
             if command.block == "taxa" and "ntax" in block.options:
                 taxon_counts[""] = taxon_counts[set_key(block.title)] = block.options["ntax"]
         elif is_matrix:

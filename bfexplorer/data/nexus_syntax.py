@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from bfexplorer.data.limits import MAX_NESTING
+from bfexplorer.data.limits import MAX_COMMANDS, MAX_NESTING, check_limit
 from bfexplorer.data.sources import Source
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
@@ -64,10 +64,12 @@ def statements(source: Source) -> Iterator[tuple[int, str, bool]]:
 
 
 def commands(source: Source) -> Iterator[Command]:
-    block = ""
+    block, count = "", 0
     for line, text, complete in statements(source):
         split = _end(_KEYWORD, text, 0)
         keyword, text = text[:split].lower(), text[split:]
+        count += keyword not in ("tree", "utree")
+        check_limit(count, MAX_COMMANDS, "commands", source.name)
         if keyword == "begin":
             block = text.strip().lower()
         yield Command(block, keyword, text, line, complete)
@@ -113,6 +115,7 @@ def _skip_padding(text: str, start: int) -> int:
 def without_comments(text: str) -> str:
     if "[" not in text:
         return text
+    check_limit(sum(map(text.count, "['\"")), _MAX_WORDS, "comments and quotes", "A NEXUS command or tree")
     if "'" not in text and '"' not in text and "\n" not in text:
         return _COMMENT.sub(" ", text)
     # A CR for each line of a comment keeps line numbers right without ending a row of the matrix.

@@ -52,6 +52,14 @@ def read_phylip(source: Source) -> list[Alignment]:
 
 def _rows(source: Source, span: tuple[int, int, int], taxa: int, sites: int) -> list[Row]:
     """The rows in the layout that fits, or else in the one that comes nearest, for the error message."""
+    most_lines = taxa * (sites + 1) + 10_000
+    if source.text.count("\n", *span[1:]) > most_lines and any(
+        islice(numbered_lines(source.text, *span), most_lines, None)
+    ):
+        raise InputError(
+            f"{source.at(span[0])}: {taxa} taxa and {sites} sites are declared, but over {most_lines} lines "
+            "follow. Correct the numbers."
+        )
     wrapped = any(islice(numbered_lines(source.text, *span), taxa, None))
     layouts = [_interleaved, _sequential, _one_line_each] if wrapped else [_one_line_each]
 

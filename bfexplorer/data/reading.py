@@ -80,7 +80,12 @@ def _read(
 ) -> GeneSet:
     if by not in ("gene", "codon"):
         raise InputError(f"Split the sites by gene or by codon, not by {by!r}.")
-    contents = _parse(sources)
+    try:
+        contents = _parse(sources)
+    except MemoryError:
+        raise InputError(
+            "There is not enough memory to read this input. Give each gene its own file."
+        ) from None
     if not contents.alignments:
         others = listing(
             [*(f"{name} (site sets only)" for name in contents.partition_files), *contents.passed_over]

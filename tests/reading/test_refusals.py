@@ -170,6 +170,11 @@ def test_huge_declared_sizes_take_no_memory():
     refused(phylip(ONE).replace("4 12", "4 999999999999"), "999999999999 sites")
 
 
+def test_endless_junk_is_refused_early():
+    refused(nexus(blocks="a;" * 10**6), "limit of 100,000 commands")
+    refused(phylip(ONE) + "A\n" * 10**6, "lines follow")
+
+
 def test_limits_on_nesting():
     refused(
         zipped({"b": zipped({"c": zipped({"d": zipped({"e.fa": fasta(ONE)})})})}),
