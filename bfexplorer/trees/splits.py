@@ -45,10 +45,15 @@ def clade_names(clade: int, taxa: Sequence[str]) -> tuple[str, ...]:
 
 def children(clades: Iterable[int], root: int) -> dict[int, tuple[int, ...]]:
     """The child clades of the root and of each clade in it, with children listed before their parents."""
-    tops = [1 << taxon for taxon in members(root)]
+    largest: dict[int, int] = {}  # the largest clade so far, by the position of its last taxon
     found = {}
     for clade in sorted({*clades, root}):
         if clade.bit_count() > 1:
-            found[clade] = tuple(sorted(top for top in tops if top & clade))
-            tops = [top for top in tops if not top & clade] + [clade]
+            below, rest = [], clade
+            while rest:
+                last = rest.bit_length() - 1
+                below.append(largest.get(last, 1 << last))
+                rest ^= below[-1]
+            found[clade] = tuple(reversed(below))
+            largest[clade.bit_length() - 1] = clade
     return found
