@@ -8,6 +8,8 @@ from .models.substitution import SubstitutionModel as SubstitutionModel
 from .plots.calibration import calibration_densities as calibration_densities
 from .plots.calibration import dissonance_test_plot as dissonance_test_plot
 from .plots.calibration import reliability_plot as reliability_plot
+from .plots.congruence import congruence_graph as congruence_graph
+from .plots.congruence_map import congruence_heat_map as congruence_heat_map
 from .plots.export import save_figure as save_figure
 from .plots.replicate import genes_in_species_tree as genes_in_species_tree
 from .plots.replicate import topology_key as topology_key

@@ -9,6 +9,7 @@ from typing import Any
 import holoviews as hv
 
 from bfexplorer.errors import InputError
+from bfexplorer.plots.style import KeepSquare
 
 FORMATS = ("svg", "pdf")
 WIDTH = 800  # in pixels of a hundredth of an inch
@@ -87,7 +88,16 @@ def save_figure(plot: Any, path: str | Path) -> None:
 
 
 def _draw(plot: Any, axes: Any) -> None:
+    before = set(axes.figure.axes)
     hv.Store.renderers["matplotlib"].get_plot(plot, fig=axes.figure, axis=axes)
+    for key in set(axes.figure.axes) - before:  # HoloViews fixes a colour bar where the layout puts the plot
+        mapped = next(each for each in (*axes.images, *axes.collections) if each.colorbar)
+        key.remove()
+        axes.figure.colorbar(mapped, ax=axes, label=key.get_ylabel() or key.get_xlabel(), shrink=0.6)
+    if any(isinstance(hook, KeepSquare) for hook in _bokeh_options(plot).get("hooks", ())):
+        axes.set_aspect("equal")
+    for text in axes.texts:
+        text.set_rotation_mode("anchor")
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "log" and not _bokeh_options(plot).get(f"{axis.axis_name}ticks"):
             axis.set_major_formatter("{x:g}")
