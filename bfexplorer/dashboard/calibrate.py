@@ -105,7 +105,11 @@ class CalibratePage(Page):
     def results(self) -> list[Any]:
         figures = [self._densities, self._verdict, self._caveats, self.dissonance, self._errors]
         every = download(
-            "Every replicate (CSV)", "calibration.csv", self._csv, css_classes=["every-replicate"]
+            "Every replicate (CSV)",
+            "calibration.csv",
+            self._csv,
+            align="start",
+            css_classes=["every-replicate"],
         )
         return [*figures, self._reliability, every]
 
@@ -118,7 +122,7 @@ class CalibratePage(Page):
         analysis = Analysis(self.model, self.chosen_priors(), self.se)
         study = CalibrationStudy(design, parse_models(self.models), analysis)
         plan = study.plan(replicates=self.replicates, seed=choose_seed(self.seed))
-        self._own.show(f"Like your genes: {design}.")
+        self._own.show(f"Like your {'simulated ' if genes and genes.simulated else ''}genes: {design}.")
         self.dissonance.offer(genes, analysis, plan.seed)
         observed = await self._own_value(genes, study, plan.seed) if genes else None
         async for outcomes in self._kept.follow(plan, "Simulating from the priors"):

@@ -29,7 +29,9 @@ class DissonancePanel(pn.viewable.Viewer):
         self._ask = controls.button("Is your genes' dissonance significant?", self._start)
         self._figure = Figure("Dissonance if your genes shared one topology", filename="dissonance")
         self._verdict = Text(kind="verdict")
-        self._csv = download("Dissonances as CSV", "dissonance.csv", self._values, visible=False)
+        self._csv = download(
+            "Dissonances as CSV", "dissonance.csv", self._values, align="start", visible=False
+        )
         self._layout = pn.Column(
             self._ask, self._figure, self._verdict, self._csv, sizing_mode="stretch_width", visible=False
         )

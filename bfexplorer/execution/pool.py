@@ -5,6 +5,7 @@ import itertools
 import logging
 import pickle
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -101,7 +102,7 @@ class Pool:
         return job
 
     def _manage(self) -> None:
-        with suppress(OSError):  # the first job tries again, and reports why not
+        with suppress(Exception):  # the first job tries again, and reports why not
             self._fill()
         while not self._closed:
             self._admit()
@@ -142,10 +143,10 @@ class Pool:
         # Dead workers are replaced only when there is work, so one that cannot start does not start forever.
         try:
             self._fill()
-        except OSError as error:
+        except Exception as error:  # no memory, say, or this is itself a worker of some pool
             if not self._processes:
-                self._payloads.popitem()[0].abort(WorkFailed(f"No worker process could start: {error}"))
-                return False
+                reason = f"No worker process could start ({error}). With jobs=1, none is needed."
+                self._payloads.popitem()[0].abort(WorkFailed(reason))
         if not self._processes:
             return False
         process = min(self._processes, key=lambda each: (len(each.calls), not each.warm))
@@ -161,6 +162,8 @@ class Pool:
         return False
 
     def _hear(self) -> None:
+        if not self._processes:
+            time.sleep(POLL_SECONDS)  # on Windows, waiting for nothing returns at once
         ready = wait([process.connection for process in self._processes], POLL_SECONDS)
         for process in [each for each in self._processes if each.connection in ready]:
             try:

@@ -108,8 +108,10 @@ class Calibration(Result):
                 f"Both error rates are equal at a cutoff of {_span(self.cutoff)} "
                 f"(95% bootstrap interval {_span((low, high))})."
             )
-        if low <= 0 <= high:
+        if self.cutoff[0] <= 0 <= self.cutoff[1]:
             return f"Zero will do as the cutoff. {found}"
+        if low <= 0 <= high:
+            return f"The cutoff does not differ significantly from zero. {found}"
         return f"A cutoff of zero favours {self.models[high < 0].upper()}. {found}"
 
     def own_value(self) -> str:
@@ -196,9 +198,6 @@ class Calibration(Result):
             "verdict": self.verdict(),
             "caveats": self.caveats(),
         }
-
-    def __repr__(self) -> str:
-        return f"<Calibration of {self.direction}: {self.design}, {len(self.replicates)} replicates>"
 
 
 def _span(ends: tuple[float, float]) -> str:

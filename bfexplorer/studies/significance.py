@@ -1,6 +1,7 @@
 """Is this dissonance significant? A posterior predictive test of one shared topology."""
 
 import hashlib
+import math
 import pickle
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from bfexplorer.execution.plan import Folder, Outcome, Plan, choose_seed, failur
 from bfexplorer.execution.pool import worker_count
 from bfexplorer.execution.runner import stream
 from bfexplorer.inference.engines import Engine, engine_for
+from bfexplorer.inference.estimates import Precision
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel
@@ -23,6 +25,7 @@ from bfexplorer.simulation.settings import checked_count
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.calibration_design import Design
 from bfexplorer.trees.distribution import dissonance
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,6 +33,7 @@ if TYPE_CHECKING:
 DEFAULT_REPLICATES = 200
 MAX_REPLICATES = 10_000
 LEVEL = 0.05
+GENE_SE = 0.02  # on each gene's marginal likelihood: dissonance is then good to about two decimals
 _TIE = 1e-9  # dissonances this close are equal: genes that agree for certain all give 0
 
 
@@ -60,7 +64,7 @@ class DissonanceTest(Result):
 
     def summary(self) -> str:
         counts = (
-            f"Dissonance is {self.observed:.3f}. Of {len(self.simulated)} data sets simulated from "
+            f"Dissonance is {self.observed:.2f}. Of {len(self.simulated)} data sets simulated from "
             f"the fitted HETERO posterior, {self.as_large} had as much "
             f"(p = {self.p_value:.3f}; seed {self.seed})."
         )
@@ -133,7 +137,10 @@ class FittedHetero:
 def _analyse(gene_set: GeneSet, analysis: Analysis, seed: int, threads: int) -> tuple[Engine, float]:
     model = SubstitutionModel.parse(analysis.model)
     engine = engine_for(gene_set, model=model, priors=analysis.priors, seed=seed, threads=threads)
-    evidence = engine.evidence((SEPARATE,), analysis.precision(len(gene_set.taxa)))
+    precision = analysis.precision(len(gene_set.taxa))
+    if analysis.se is None and len(gene_set.taxa) <= MAX_LISTED_TAXA:
+        precision = Precision(GENE_SE * math.sqrt(len(gene_set.genes)))
+    evidence = engine.evidence((SEPARATE,), precision)
     return engine, dissonance([gene.posterior for gene in evidence.genes])
 
 

@@ -112,6 +112,3 @@ class Sweep(Result):
             "failures": failure_records(self.failures),
             "verdict": self.verdict(),
         }
-
-    def __repr__(self) -> str:
-        return f"<Sweep over {', '.join(self.spec.grid)}: {len(self.table)} replicates>"

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -27,6 +27,12 @@ _SECTIONS = {
     "simulation": ["preset", *field_names(SimulationSettings)],
     "analysis": [*field_names(Analysis), "models"],
     "analysis.priors": field_names(Priors),
+}
+_CONDITIONS: dict[str, tuple[str, Callable[[SimulationSettings], bool]]] = {
+    "kappa": ("HKY as the simulating model", lambda each: each.simulating_model.startswith("HKY")),
+    "shape": ("+G in the simulating model", lambda each: "+G" in each.simulating_model),
+    "invariant": ("+I in the simulating model", lambda each: "+I" in each.simulating_model),
+    "heterotachy_sd": ("heterotachy switched on", lambda each: each.heterotachy),
 }
 _TOP = ["replicates", "seed", "grid", "simulation", "analysis"]
 
@@ -68,8 +74,11 @@ class SweepSpec:
         object.__setattr__(self, "replicates", replicates)
         if self.seed is not None:
             object.__setattr__(self, "seed", checked_count("The seed", self.seed, 0, MAX_SEED))
-        for number in range(self.size):
-            self.cell(number)  # values that are fine alone can be too much together
+        # Making every cell also refuses values that are fine alone, but too much together.
+        simulations = {self.cell(number).simulation for number in range(self.size)}
+        for name, (needed, has_effect) in _CONDITIONS.items():
+            if name in grid and not any(map(has_effect, simulations)):
+                raise InputError(f"Sweeping {name} would change nothing: it needs {needed}.")
 
     @property
     def size(self) -> int:

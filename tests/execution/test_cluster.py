@@ -5,6 +5,7 @@ import psutil
 import pytest
 from toy_tasks import endless, eventually, toy_plan
 
+import bfexplorer as bf
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Plan
 from bfexplorer.execution.runner import run, stream
@@ -29,6 +30,12 @@ def test_a_cluster_gives_the_same_results(client, monkeypatch):
     monkeypatch.setattr("bfexplorer.execution.cluster.MIN_IN_FLIGHT", 8)
     plan = toy_plan(30, fail_at=7)
     assert run(plan, scheduler=client) == run(plan, scheduler=client.scheduler.address) == run(plan, jobs=1)
+
+
+def test_a_real_calibration_is_the_same_on_a_cluster(client):
+    design, options = bf.Design(4, (30, 20)), {"replicates": 2, "seed": 1}
+    result = bf.calibrate(design, scheduler=client, **options)
+    assert result == bf.calibrate(design, jobs=1, **options) and result.per_model == 2
 
 
 def test_cancelling_stops_replicates_that_have_begun(client, tmp_path):

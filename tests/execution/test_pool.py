@@ -11,6 +11,7 @@ from toy_tasks import endless, eventually, toy_plan
 from bfexplorer.errors import InputError
 from bfexplorer.execution.job import MAX_UNREAD, WorkFailed
 from bfexplorer.execution.pool import Pool
+from bfexplorer.execution.runner import run
 
 
 @pytest.fixture(scope="module")
@@ -81,6 +82,11 @@ def test_work_without_checkpoints_starves_nobody():
         pool.call(time.sleep, 3600)
         worker = result(pool.call(os.getpid))
     assert not psutil.pid_exists(worker)
+
+
+def test_a_pool_that_cannot_start_workers_says_so(pool):
+    with pytest.raises(WorkFailed, match="No worker process could start"):
+        result(pool.call(run, toy_plan(2), jobs=2))
 
 
 def test_unread_results_do_not_pile_up(pool):

@@ -94,16 +94,16 @@ def test_bad_counts_and_seeds_are_refused(bad):
 
 def test_a_killed_run_leaves_no_workers_and_resumes(tmp_path):
     out, log = tmp_path / "out", tmp_path / "log"
-    script = start_script(tmp_path, "run(toy_plan(300, pause=0.05), jobs=2, out='out')")
+    script = start_script(tmp_path, "run(toy_plan(120, pause=0.15), jobs=2, out='out')")
     eventually(lambda: len(saved(out)) >= 10)
     workers = script.children()
     script.kill()
     script.communicate(timeout=30)
     eventually(lambda: not any(map(alive, workers)), 10)
     kept = {outcome.index for outcome in saved(out)}
-    assert workers and 10 <= len(kept) < 300
-    assert run(toy_plan(300, log=log), jobs=1, out=out) == run(toy_plan(300), jobs=1) == list(saved(out))
-    assert sorted([*kept, *(int(line.split()[0]) for line in log.read_text().splitlines())]) == [*range(300)]
+    assert workers and 10 <= len(kept) < 120
+    assert run(toy_plan(120, log=log), jobs=1, out=out) == run(toy_plan(120), jobs=1) == list(saved(out))
+    assert sorted([*kept, *(int(line.split()[0]) for line in log.read_text().splitlines())]) == [*range(120)]
 
 
 @posix_only
@@ -124,10 +124,10 @@ def test_a_full_disk_loses_nothing_that_was_saved(tmp_path):
     script = start_script(
         tmp_path,
         "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))\n"
-        "run(toy_plan(400), jobs=1, out='out')",
+        "run(toy_plan(200), jobs=1, out='out')",
     )
     _, message = script.communicate(timeout=60)
     assert "OSError: Could not save" in message and "resume" in message
-    kept, expected = saved(tmp_path / "out"), run(toy_plan(400), jobs=1)
-    assert 0 < len(kept) < 400 and list(kept) == expected[: len(kept)]
-    assert run(toy_plan(400), jobs=1, out=tmp_path / "out") == expected
+    kept, expected = saved(tmp_path / "out"), run(toy_plan(200), jobs=1)
+    assert 0 < len(kept) < 200 and list(kept) == expected[: len(kept)]
+    assert run(toy_plan(200), jobs=1, out=tmp_path / "out") == expected

@@ -86,6 +86,7 @@ def test_a_failed_replicate_is_shown_everywhere(monkeypatch):
 def test_verdicts_follow_the_values():
     spread = np.linspace(-3, 3, 200)
     assert made_up(spread + 1, spread - 1).verdict().startswith("Zero will do")
+    assert "not differ significantly" in made_up(spread + 1.1, spread - 0.9).verdict()
     assert "favours CONCATENATED" in made_up(spread + 3, spread + 1).verdict()
     assert "favours SEPARATE" in made_up(spread - 1, spread - 3).verdict()
     assert "do not overlap" in made_up(spread + 70, spread - 400).verdict()

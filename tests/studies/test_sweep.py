@@ -89,7 +89,7 @@ def test_failed_replicates_keep_their_rows(monkeypatch, caplog):
     monkeypatch.setattr(
         SimulationStudy, "replicate", lambda self, i, seed: 1 / (i % 2) and replicate(self, i, seed)
     )
-    table = bf.sweep({"kappa": [1, 2]}, replicates=2, **QUICK)
+    table = bf.sweep({"genes": [2, 3]}, replicates=2, **QUICK)
     assert table.error.notna().tolist() == [True, False, True, False]
     assert bf.sweep_cells(table)[["replicates", "failed"]].to_numpy().tolist() == [[0, 2], [2, 0]]
     assert f"seed {table.seed[0]}: ZeroDivisionError" in caplog.text
@@ -121,6 +121,7 @@ def test_a_spec_survives_toml_and_the_page():
         ("[simulation]", "[analysis.priors]\nedge_rat = 1\n[simulation]", "Did you mean 'edge_rate'"),
         ("sites = 50", "seed = 1", "belongs at the top"),
         ("replicates = 2", "genes = 2", "belongs under [simulation]"),
+        ("theta_ratio = [0, 5]", "kappa = [1, 5]", "would change nothing"),
         ("[0, 5]", "5", "list of values"),
         ("[0, 5]", "[]", "at least one"),
         ("[0, 5]", "[5, 5.0]", "only once"),

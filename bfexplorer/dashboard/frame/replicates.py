@@ -11,7 +11,7 @@ from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Outcome, Plan
 from bfexplorer.execution.pool import shared_pool
-from bfexplorer.execution.store import FILE_NAME, StoredStudy, from_bytes, to_bytes
+from bfexplorer.execution.store import FILE_NAME, MAX_UPLOAD_BYTES, StoredStudy, from_bytes, to_bytes
 
 MAX_ON_PAGE = 20_000
 
@@ -28,10 +28,7 @@ class Replicates(pn.viewable.Viewer):
         self._outcomes: dict[int, Outcome] = {}
         self._page, self._restore = page, restore
         self._work: Work = page.work
-        self._upload = pn.widgets.FileInput(
-            accept=".sqlite", sizing_mode="stretch_width", margin=(0, 8, 8, 8)
-        )
-        self._upload.param.watch(self._uploaded, "value")
+        self._upload = pn.Column(sizing_mode="stretch_width")
 
     @property
     def outcomes(self) -> list[Outcome]:
@@ -56,19 +53,31 @@ class Replicates(pn.viewable.Viewer):
     def _content(self) -> bytes:
         return to_bytes(self.plan, self.outcomes) if self.plan else b""
 
+    def _offer_upload(self) -> None:
+        # Unlike a FileInput, this sends a large file in chunks that the connection survives.
+        dropper = pn.widgets.FileDropper(
+            max_file_size=f"{MAX_UPLOAD_BYTES // 10**6}MB", sizing_mode="stretch_width", margin=(0, 8)
+        )
+        dropper.param.watch(self._uploaded, "value")
+        self._upload.objects = [dropper]
+
     def _uploaded(self, event: Any) -> None:
-        if data := event.new:
-            self._upload.clear()
+        if event.new:
+            *_, content = event.new.values()
+            data = content.encode() if isinstance(content, str) else content
+            self._offer_upload()  # a new one, so that the file is not kept
             self._work.start(lambda: self._open(data), slot="open")
 
     async def _open(self, data: bytes) -> None:
-        stored = await self._work.call("Opening", _read, data)
+        stored = await self._work.call("Opening", from_bytes, data)
+        _check_size(stored.count)
         self.plan, settings = self._restore(stored)
         self._outcomes = {outcome.index: outcome for outcome in stored.outcomes}
         self._page.param.update(**settings)
         self._work.start(self._page.run)  # even if no setting changed
 
     def __panel__(self) -> pn.Column:
+        self._offer_upload()
         return pn.Column(
             download("Save this study", FILE_NAME, self._content, sizing_mode="stretch_width", margin=(8, 8)),
             Text("Open a saved study:", kind="note", margin=(0, 8)),
@@ -88,9 +97,3 @@ def _check_size(count: int) -> None:
             f"A page holds up to {MAX_ON_PAGE:,} replicates in all, not {count:,}. "
             "For more, use Python or the command line."
         )
-
-
-def _read(data: bytes) -> StoredStudy:
-    stored = from_bytes(data)
-    _check_size(stored.count)
-    return stored
