@@ -20,7 +20,8 @@ PATIENCE_MS = 1000 * int(os.environ.get("BROWSER_PATIENCE", 90))  # seconds: eno
 _FLAGS = ["--disable-gpu", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOST}"]  # reach nothing else
 
 # The Simulate page's plotted points, as [replicate, x, y].
-POINTS = """[...window.Bokeh?.documents[0]?.all_models ?? []].filter(model => model.data?.theta_ratio)
+POINTS = """(window.Bokeh?.documents ?? []).flatMap(each => [...each.all_models])
+    .filter(model => model.data?.theta_ratio)
     .flatMap(({data}) => Array.from(data.replicate, (n, at) => [n, data.count[at], data.dissonance[at]]))"""
 
 expect.set_options(timeout=PATIENCE_MS)

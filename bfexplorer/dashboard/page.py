@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar
+from uuid import uuid4
 
 import panel as pn
 import param
@@ -11,11 +12,16 @@ import param
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import CodeBox
 from bfexplorer.dashboard.frame.link import linked
-from bfexplorer.dashboard.frame.text import Text
+from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.models.priors import Priors
+
+_TICK_WHEN_DRAWN = """<script>setTimeout(() => {
+  for (const model of Bokeh.documents.flatMap(each => [...each.all_models]))
+    if (model.tags.includes("%s")) model.active = true
+}, 500)</script>"""
 
 
 @dataclass(frozen=True)
@@ -147,7 +153,12 @@ class Page(pn.viewable.Viewer):
             self.work.start(self.run)
 
     def __panel__(self) -> pn.Row:
-        main = pn.Column(self.heading, self.status, self.body, sizing_mode="stretch_width")
-        layout = pn.Row(pn.Column(self.sidebar, width=270), main, sizing_mode="stretch_width")
-        self.start()
-        return layout
+        """The page alone. A notebook loses updates sent before it draws, so the browser gives the start."""
+        if not self._started:
+            self._started = self._paused = True
+            self.work.offer(self.run)
+        drawn = pn.widgets.Checkbox(visible=False, tags=[tag := uuid4().hex])
+        drawn.param.watch(lambda _: self.work.resume(), "value")
+        signal = html_pane(_TICK_WHEN_DRAWN % tag, margin=0)
+        main = pn.Column(self.heading, self.status, self.body, drawn, signal, sizing_mode="stretch_width")
+        return pn.Row(pn.Column(self.sidebar, width=270), main, sizing_mode="stretch_width")

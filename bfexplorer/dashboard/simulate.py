@@ -51,7 +51,7 @@ class SimulatePage(SimulatingPage):
     view_settings = ("count", "replicate")
 
     replicates = param.Integer(1000, label="Replicates")
-    count = param.Selector(
+    count: Any = param.Selector(
         objects={label: name for name, label in COUNTS.items()},
         label="Horizontal axis",
         doc=meanings("deep coalescence", "extra lineages"),

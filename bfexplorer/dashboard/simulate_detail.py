@@ -9,9 +9,11 @@ from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.data.writing import to_nexus
+from bfexplorer.plots.congruence import congruence_graph
 from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree, topology_key, topology_posteriors
 from bfexplorer.studies.simulation import ReplicateDetail, SimulationStudy
 
+_GRAPH_CAPTION = "A line joins two genes if SEPARATE beats HETERO for them, or if their clades conflict."
 _SCROLL = """<script>document.querySelector("main")?.scrollTo({top: 520, behavior: "smooth"})</script>"""
 
 
@@ -56,7 +58,7 @@ class ReplicateView(pn.viewable.Viewer):
         )
         models = Table("Marginal likelihoods", filename="marginal-likelihoods")
         models.show(_models_table(detail))
-        graph = Figure("Congruence graph", filename="congruence")
+        graph = Figure("Congruence graph", filename="congruence", caption=_GRAPH_CAPTION)
         self._layout[3:] = [
             Text(detail.comparison.verdict.text, kind="verdict"),
             pn.Row(trees, posteriors, sizing_mode="stretch_width"),
@@ -70,6 +72,10 @@ class ReplicateView(pn.viewable.Viewer):
         posteriors.show(topology_posteriors(evidence.genes))
         await asyncio.sleep(0.01)
         key.show(topology_key(evidence.genes, simulated))
+        pairs = await work.call(
+            f"{what}: pairs of genes", self._study.congruence, self._index, seed=self._seed, genes=MAX_GENES
+        )
+        graph.show(congruence_graph(pairs))
 
     def __panel__(self) -> pn.Column:
         return self._layout
@@ -80,7 +86,7 @@ def _models_table(detail: ReplicateDetail) -> pd.DataFrame:
     best = estimates[detail.comparison.winner].log_ml
     return pd.DataFrame(
         {
-            "model": model.upper(),
+            "model": model.upper() + " (a lower bound)" * bool(getattr(estimate, "bound", None)),
             "log marginal likelihood": estimate.log_ml,
             "standard error": estimate.se,
             "behind the winner by": best - estimate.log_ml,

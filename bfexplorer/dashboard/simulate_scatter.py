@@ -9,10 +9,12 @@ from typing import Any
 
 import panel as pn
 from bokeh.events import Tap
-from bokeh.models import ColumnDataSource, HoverTool, Legend
+from bokeh.models import ColumnDataSource, HoverTool, Range1d
+from bokeh.models.annotations import Legend, LegendItem
 from bokeh.plotting import figure
 
 from bfexplorer.dashboard.frame.outputs import Figure
+from bfexplorer.dashboard.frame.text import Part
 from bfexplorer.plots.simulation_points import (
     COUNTS,
     HEIGHT,
@@ -31,30 +33,28 @@ from bfexplorer.studies.simulation_result import Replicate, Simulation
 REACH = 0.03  # how near a click must be to a point, as a share of each axis
 
 
-class LiveScatter(pn.viewable.Viewer):
+class LiveScatter(Part):
     def __init__(self, on_pick: Callable[[int], None]) -> None:
-        super().__init__()
         self._on_pick = on_pick
         self._simulation = SimulationStudy().result([], seed=0)
         self._count = next(iter(COUNTS))
         self._limits: object = None
-        x_range, y_range = axis_limits(self._simulation, self._count)
+        (left, right), (bottom, top) = axis_limits(self._simulation, self._count)
         self._plot: Any = figure(
-            x_range=x_range,
-            y_range=y_range,
+            x_range=Range1d(start=left, end=right),
+            y_range=Range1d(start=bottom, end=top),
             x_axis_label=COUNTS[self._count],
             y_axis_label="Dissonance",
             height=HEIGHT,
             sizing_mode="stretch_width",
             tools="box_zoom,reset",
         )
-        self._sources = [ColumnDataSource(data) for data in layer_columns([], self._count, 1)]
-        glyphs = [
+        self._sources: list[Any] = [ColumnDataSource(data) for data in layer_columns([], self._count, 1)]
+        glyphs: list[Any] = [
             self._plot.scatter("count", "dissonance", source=source, **layer_style(*layer))
             for layer, source in zip(LAYERS, self._sources, strict=True)
         ]
-        items = [(layer_label(*layer), [glyph]) for layer, glyph in zip(LAYERS, glyphs, strict=True)]
-        self._plot.add_layout(Legend(items=items, click_policy="hide"), "right")
+        self._plot.add_layout(self._legend(), "right")
         self._plot.add_tools(HoverTool(tooltips=TOOLTIPS, renderers=glyphs, limit=3, visible=False))
         self._ring = self._plot.scatter([], [], size=22, fill_color=None, line_color=INK, line_width=2.5)
         self._plot.on_event(Tap, self._tapped)
@@ -92,6 +92,19 @@ class LiveScatter(pn.viewable.Viewer):
         data = {"x": [x for x, _ in points], "y": [y for _, y in points]}
         self._apply(lambda: self._ring.data_source.update(data=data))
 
+    def _legend(self) -> Legend:
+        """Bokeh draws no symbol for a layer that is still empty, so the legend has unplotted points."""
+        styles = [layer_style(*layer) for layer in LAYERS]
+        columns = {name: [style[name] for style in styles] for name in styles[0]}
+        source = ColumnDataSource({"nowhere": [math.nan] * len(LAYERS), **columns})
+        symbols = self._plot.scatter("nowhere", "nowhere", source=source, **{name: name for name in columns})
+        return Legend(
+            items=[
+                LegendItem(label=layer_label(*layer), renderers=[symbols], index=index)
+                for index, layer in enumerate(LAYERS)
+            ]
+        )
+
     def _finished_plot(self) -> Any:
         from bfexplorer.plots.simulation import dissonance_scatter
 
@@ -123,5 +136,5 @@ class LiveScatter(pn.viewable.Viewer):
         if nearest and distance(nearest) < REACH:
             self._on_pick(nearest.replicate)
 
-    def __panel__(self) -> Figure:
-        return self._figure
+    def __panel__(self) -> pn.Column:
+        return self._figure.__panel__()

@@ -20,8 +20,8 @@ TOOLTIPS = [
     ("replicate", "@replicate"),
     ("dissonance", "@dissonance{0.00}"),
     ("information", "@information{0.0}%"),
-    ("tree height", "@height"),
-    ("theta ratio", "@theta_ratio"),
+    ("tree height", "@height{0.[00000]}"),
+    ("theta ratio", "@theta_ratio{0.[000]}"),
 ]
 
 

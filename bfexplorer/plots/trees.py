@@ -34,7 +34,9 @@ def tree_plot(
     cell_width, cell_height = deepest / (1 - names_share), len(taxa) + 2
     gap = cell_width * 5 * columns / width
 
-    plain, marked, names, supports, titles = [], [], [], [], []
+    plain: list[tuple[float, ...]] = []
+    marked: list[tuple[float, ...]] = []
+    names, supports, titles = [], [], []
     for number, (shown, nodes) in enumerate(zip(trees, placed, strict=True)):
         left, top = number % columns * cell_width, -(number // columns) * cell_height
         titles.append((left, top + 1.2, shown.title))

@@ -1,7 +1,7 @@
 """When does deep coalescence make genes uncombinable? Figure 1 of Neupane et al. 2019."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,7 @@ from bfexplorer.execution.plan import Folder, Outcome, Plan, choose_seed, replic
 from bfexplorer.execution.runner import stream
 from bfexplorer.execution.store import StoredStudy, load
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.sharing import MODELS, parse_models
+from bfexplorer.models.sharing import HETERO, MODELS, SEPARATE, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.simulation.genes import CoalescentGenes, simulate_genes
 from bfexplorer.simulation.settings import SimulationSettings
@@ -20,6 +20,7 @@ from bfexplorer.trees.distribution import dissonance
 
 if TYPE_CHECKING:
     from bfexplorer.studies.combinability import Comparison
+    from bfexplorer.studies.congruence import Congruence
 
 KIND = "simulation"
 
@@ -87,22 +88,23 @@ class SimulationStudy:
         from bfexplorer.studies.combinability import compare
 
         simulated = self.genes(index, seed=seed)
-        keywords = self.comparison_keywords(index, seed=seed)
-        return ReplicateDetail(simulated, compare(simulated.gene_set, **keywords))
+        precision = asdict(self.analysis.precision(self.settings.taxa))
+        keywords = self._keywords(index, seed) | precision
+        return ReplicateDetail(simulated, compare(simulated.gene_set, models=self.models, **keywords))
+
+    def congruence(self, index: int, *, seed: int, genes: int | None = None) -> "Congruence":
+        """The topology test of each pair among a replicate's first so many `genes`, or among all."""
+        from bfexplorer.studies.congruence import compare_pairs
+
+        gene_set = self.genes(index, seed=seed).gene_set
+        first = replace(gene_set, genes=gene_set.genes[:genes])
+        return compare_pairs(first, models=(HETERO, SEPARATE), **self._keywords(index, seed))
 
     def genes(self, index: int, *, seed: int) -> CoalescentGenes:
         return simulate_genes(self.settings, seed=replicate_seed(seed, index))
 
-    def comparison_keywords(self, index: int, *, seed: int) -> dict[str, Any]:
-        """The arguments with which `compare` repeats a replicate's analysis."""
-        return {
-            "model": self.analysis.model,
-            "priors": self.analysis.priors,
-            "models": self.models,
-            **asdict(self.analysis.precision(self.settings.taxa)),
-            "seed": _analysis_seed(replicate_seed(seed, index)),
-            "jobs": 1,
-        }
+    def _keywords(self, index: int, seed: int) -> dict[str, Any]:
+        return {**vars(self.analysis), "seed": _analysis_seed(replicate_seed(seed, index)), "jobs": 1}
 
     def read(self, outcome: Outcome) -> Replicate | Outcome:
         """A replicate's record, checked, since it may come from an upload. A failure stays as it is."""

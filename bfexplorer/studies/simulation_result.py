@@ -27,7 +27,10 @@ _ENOUGH_FOR_A_TREND = 20
 
 @dataclass(frozen=True)
 class Replicate:
-    """One simulated set of genes. The two counts are sums over genes, and `information` is their mean."""
+    """One simulated set of genes. The two counts are sums over genes, and `information` is their mean.
+
+    `lower_bounds` names any model whose marginal likelihood is only a lower bound (above 8 taxa).
+    """
 
     replicate: int
     seed: int
@@ -42,6 +45,7 @@ class Replicate:
     winner: str
     tie: bool
     precise: bool
+    lower_bounds: tuple[str, ...] = ()
 
     @classmethod
     def from_outcome(cls, outcome: Outcome, models: Sequence[str]) -> "Replicate":
@@ -68,6 +72,7 @@ class Replicate:
                 winner=models[models.index(value["winner"])],
                 tie=bool(value["tie"]),
                 precise=bool(value["precise"]),
+                lower_bounds=tuple(name for name in models if value["models"][name].get("bound")),
             )
         except (KeyError, TypeError, ValueError):
             raise InputError(f"The stored record of replicate {outcome.index} is damaged.") from None
@@ -78,6 +83,7 @@ class Replicate:
 
     def flat(self) -> dict[str, Any]:
         row = {name: value for name, value in vars(self).items() if name not in ("models", "log_bf")}
+        row["lower_bounds"] = " ".join(self.lower_bounds)
         for name, estimate in self.models.items():
             row |= {f"{name}_log_ml": estimate.log_ml, f"{name}_se": estimate.se}
         for pair, factor in self.log_bf.items():
@@ -135,11 +141,13 @@ class Simulation(Result):
     def caveats(self) -> str:
         ties = sum(each.tie for each in self.replicates)
         imprecise = sum(not each.precise for each in self.replicates)
+        bounded = sum(bool(set(each.lower_bounds) - {each.winner}) for each in self.replicates)
         notes = [
             f"Ties, in which the winner is within two standard errors of the next model: {ties}."
             if ties
             else "",
             f"{counted(imprecise, 'replicate')} missed the precision asked for." if imprecise else "",
+            f"In {bounded}, the winner is unsure, since a loser has only a lower bound." if bounded else "",
             failure_note(self.failures),
         ]
         return " ".join(filter(None, notes))

@@ -58,7 +58,7 @@ def test_a_link_restores_a_result_that_can_be_explored_and_taken_away(visitor):
     visitor.click_data(".figure-scatter", x, y)
     likelihoods = page.locator(".table-marginal-likelihoods")
     expect(likelihoods).to_contain_text(f"{float(table[int(number)]['hetero_log_ml']):.2f}")
-    for figure in ("gene-trees", "posteriors", "topologies"):
+    for figure in ("gene-trees", "posteriors", "topologies", "congruence"):
         expect(page.locator(f".figure-{figure} .bk-Figure")).to_be_visible()
     assert visitor.download(".figure-gene-trees", "PDF").startswith(b"%PDF")
 

@@ -18,6 +18,8 @@ from bfexplorer.models.priors import BPIC_PRIORS, Priors
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.models.substitution import FAMILIES
 
+Setting = Any  # one page's own parameter, such as `self.param.genes`
+
 SUBSTITUTION_MODELS = [family + rates for family in FAMILIES for rates in ("", "+G", "+I", "+I+G", "+I+G8")]
 MODEL_SETS = {
     "All three": ",".join(MODELS),
@@ -28,7 +30,7 @@ MODEL_SETS = {
 FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
 
 
-def bind(widget: Any, setting: param.Parameter) -> Any:
+def bind(widget: Any, setting: Setting) -> Any:
     """Keep a widget's value and a setting equal."""
     owner, name = setting.owner, setting.name
     widget.value = getattr(owner, name)
@@ -42,7 +44,7 @@ def bind(widget: Any, setting: param.Parameter) -> Any:
     return widget
 
 
-def field(setting: param.Parameter, **options: Any) -> Any:
+def field(setting: Setting, **options: Any) -> Any:
     """A box or switch for a Boolean, Number or String. Its tooltip is the `doc`, or the glossary's."""
     if isinstance(setting, param.Boolean):
         box = bind(pn.widgets.Checkbox(label=setting.label, margin=(5, 0, 5, 8), **options), setting)
@@ -54,7 +56,7 @@ def field(setting: param.Parameter, **options: Any) -> Any:
     return bind(kind(**{**_labelled(setting), **options}), setting)
 
 
-def select(setting: param.Parameter, choices: Sequence[Any] | Mapping[str, Any] | None = None) -> Any:
+def select(setting: Setting, choices: Sequence[Any] | Mapping[str, Any] | None = None) -> Any:
     """A menu of `choices`, or of a Selector's own. A value from a link or from code joins the menu."""
     choices = setting.get_range() if choices is None else choices
     named = dict(choices) if isinstance(choices, Mapping) else {str(each): each for each in choices}
@@ -69,9 +71,7 @@ def select(setting: param.Parameter, choices: Sequence[Any] | Mapping[str, Any] 
     return bind(widget, setting)
 
 
-def slider(
-    setting: param.Parameter, start: float, end: float, *, log: bool = False, beside: Any = None
-) -> pn.Column:
+def slider(setting: Setting, start: float, end: float, *, log: bool = False, beside: Any = None) -> pn.Column:
     """A box for any value, over a slider for the usual ones. `beside` shares the box's row."""
     owner, name = setting.owner, setting.name
 
@@ -119,7 +119,7 @@ def fold(title: str, build: Callable[[], Sequence[Any]]) -> pn.Column:
     return pn.Column(handle, inside, sizing_mode="stretch_width")
 
 
-def prior_fields(setting: param.Parameter) -> list[Any]:
+def prior_fields(setting: Setting) -> list[Any]:
     """Boxes for a Dict of the priors that differ from the defaults."""
     owner, name = setting.owner, setting.name
     boxes = {
@@ -154,7 +154,7 @@ def prior_fields(setting: param.Parameter) -> list[Any]:
     return [presets, *boxes.values()]
 
 
-def _labelled(setting: param.Parameter) -> dict[str, Any]:
+def _labelled(setting: Setting) -> dict[str, Any]:
     return {"label": setting.label, "description": setting.doc or tooltip(setting.label), **FILL}
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 import panel as pn
 
 from bfexplorer.dashboard.frame.glossary import explained
-from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.dashboard.frame.text import Part, Text, html_pane
 from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.plots.theme import THEME
 
@@ -32,7 +32,7 @@ def _titled(title: Text, *buttons: Any) -> pn.Row:
     return pn.Row(title, *buttons, sizing_mode="stretch_width")
 
 
-class Figure(pn.viewable.Viewer):
+class Figure(Part):
     """A titled HoloViews plot that downloads as SVG or PDF. It is hidden until it has one to show.
 
     Attributes:
@@ -40,7 +40,6 @@ class Figure(pn.viewable.Viewer):
     """
 
     def __init__(self, title: str, *, filename: str, caption: str = "") -> None:
-        super().__init__()
         self.title = Text(title, kind="title", align="center")
         self.caption = Text(caption, kind="note", margin=(0, 10, 5, 10))
         self.plot: Any = None
@@ -98,11 +97,10 @@ class Figure(pn.viewable.Viewer):
         return self._layout
 
 
-class Table(pn.viewable.Viewer):
+class Table(Part):
     """A titled table that shows its first rows, and downloads whole as CSV. Cells stay text."""
 
     def __init__(self, title: str, *, filename: str, rows: int = 200) -> None:
-        super().__init__()
         self.title = Text(title, kind="title", align="center")
         self.frame = pd.DataFrame()
         self.exported: Callable[[], pd.DataFrame] = lambda: self.frame

@@ -1,5 +1,6 @@
 """Words on a page."""
 
+from abc import ABC, abstractmethod
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -23,14 +24,23 @@ def html_pane(html: str = "", **options: Any) -> pn.pane.HTML:
     return pn.pane.HTML(html, stylesheets=[asset("text.css")], disable_math=True, **options)
 
 
-class Text(pn.viewable.Viewer):
+class Part(ABC):
+    """Something that Panel's layouts and notebooks can display. Panel's Viewer has its own use for `show`."""
+
+    @abstractmethod
+    def __panel__(self) -> pn.viewable.Viewable: ...
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:
+        return self.__panel__()._repr_mimebundle_(include, exclude)
+
+
+class Text(Part):
     """Plain text with tooltips on its technical terms, hidden while empty. Markup in it stays text.
 
     `kind` is one of body, note, title, question, section, verdict, watch and problem.
     """
 
     def __init__(self, text: str = "", *, kind: str = "body", **options: Any) -> None:
-        super().__init__()
         self._kind = kind
         self._pane = html_pane(**options)
         self.show(text)

@@ -81,6 +81,11 @@ class Work:
         for slot in list(self._requests):
             self.cancel(slot)
 
+    def offer(self, step: Step) -> None:
+        """Wait with the main work until `resume`."""
+        self._stopped[MAIN] = step
+        self.button.param.update(label="Run", visible=True)
+
     def resume(self) -> None:
         for slot, step in list(self._stopped.items()):
             self.start(step, slot=slot)
