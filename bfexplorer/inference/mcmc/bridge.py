@@ -17,9 +17,11 @@ from bfexplorer.inference.mcmc.chain import State
 from bfexplorer.inference.mcmc.diagnostics import effective_size
 from bfexplorer.inference.mcmc.fitting import fit_reference
 from bfexplorer.inference.mcmc.reference import Reference
+from bfexplorer.inference.mcmc.runner import usual_powers
 from bfexplorer.inference.mcmc.sampler import Sampler
 from bfexplorer.inference.mcmc.sweep import join_draws
 from bfexplorer.inference.mcmc.target import Floats
+from bfexplorer.progress import checkpoint, part_of_the_work
 from bfexplorer.threads import run_each
 
 MAX_STEPS = 8192
@@ -117,7 +119,12 @@ class Bridge:
         """Run until the error is at most `se`, or the cap on effort is reached."""
         try:
             if self._runs is None:
-                self._runs = self._add(self._plan(), _LEAST_RUNS)
+                planned = self._plan()
+                with part_of_the_work(0.2, 0.9):
+                    for done in range(_LEAST_RUNS):
+                        checkpoint(done / _LEAST_RUNS, "Integrating")
+                        planned = self._add(planned, 1)
+                self._runs = planned
             while not self.met and self.runs.steps < MAX_STEPS:
                 self._runs = self._add(
                     self._rescheduled(self.runs, max(2, self.runs.gap / _WANTED_GAP)), _LEAST_RUNS
@@ -137,8 +144,7 @@ class Bridge:
     def _plan(self) -> Runs:
         """Pilot runs choose the number of steps and their powers. They are then dropped, so add no bias."""
         sampler = self._sampler
-        betas = special.betaincinv(0.6, 0.6, np.linspace(0, 1, _FIRST_STEPS + 1))
-        pilot = self._add(self._empty(sampler.reference(), betas), _PILOT_RUNS)
+        pilot = self._add(self._empty(sampler.reference(), usual_powers(_FIRST_STEPS)), _PILOT_RUNS)
         rival = None
         while pilot.gap > 3 * _WANTED_GAP and pilot.steps < MAX_STEPS:
             pilot = self._add(self._rescheduled(pilot, min(pilot.gap / _WANTED_GAP / 1.5, 4)), _PILOT_RUNS)
@@ -163,24 +169,20 @@ class Bridge:
 
     def _add(self, runs: Runs, count: int) -> Runs:
         """`count` more runs in each direction from each chain."""
-        sampler, reference, inner = self._sampler, runs.reference, runs.betas[1:-1]
-        backwards, widths, run = inner[::-1].copy(), np.diff(runs.betas), sampler.runner.run
+        sampler, reference, widths = self._sampler, runs.reference, np.diff(runs.betas)
 
         def anneal(chain: int) -> tuple[State, State, Floats, Floats]:
-            rng, posterior = sampler.rng(2, chain, self._batches), self._states[chain].copy()
-            best = (
-                (runs.up[chain] @ widths).max(initial=-np.inf),
-                runs.ends[chain] if runs.ends else posterior,
-            )
+            rng, state = sampler.rng(2, chain, self._batches), self._states[chain].copy()
+            heaviest, end = (runs.up[chain] @ widths).max(initial=-np.inf), (runs.ends or self._states)[chain]
             up, down = np.zeros((2, count, runs.steps))
             for index in range(count):
-                run(posterior, sampler.reference(), self._spacing, rng)
-                state = posterior.copy()
-                down[index] = run(state, reference, backwards, rng)[::-1]
-                up[index] = run(state, reference, inner, rng, from_reference=True)
-                if up[index] @ widths > best[0]:
-                    best = up[index] @ widths, state
-            return posterior, best[1], up, down
+                sampler.runner.run(state, sampler.reference(), self._spacing, rng)
+                down[index], up[index], proposed, state = sampler.runner.cross(
+                    state, reference, runs.betas, rng
+                )
+                if up[index] @ widths > heaviest:
+                    heaviest, end = up[index] @ widths, proposed.copy()
+            return state, end, up, down
 
         sampler.reference()  # fitted once, before the threads want it
         states, ends, up, down = zip(

@@ -59,7 +59,7 @@ def diagnose(target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics
         if not (size >= ess and rhat <= 1 + max(4 / ess, 0.01)):
             return Diagnostics(least, worst, problem=f"{name} has ESS {size:.0f} and R-hat {rhat:.3f}")
 
-    error = _clade_error(chains)
+    error = float(_clade_frequencies(chains).std(axis=0, ddof=1).max() / math.sqrt(len(chains)))
     if error > 1 / math.sqrt(ess):
         return Diagnostics(least, worst, error, problem=f"a clade's probability has an error of {error:.2f}")
     between, by_chance = _dissonances(chains)
@@ -67,6 +67,23 @@ def diagnose(target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics
         problem = f"the dissonance between chains is {between:.2f}, where chance gives {by_chance:.2f}"
         return Diagnostics(least, worst, error, between, problem)
     return Diagnostics(least, worst, error, between)
+
+
+def on_separate_peaks(chains: Sequence[Draws]) -> bool:
+    """Whether chains differ more than they vary, or one always has a clade that another never has."""
+    series = _coarse_series(chains)
+    apart = series.mean(axis=-1).var(axis=-1, ddof=1) > 0.6 * series.var(axis=-1).mean(axis=-1) + 1e-6
+    return bool(apart.any() or np.ptp(_clade_frequencies(chains), axis=0).max() > 0.9)
+
+
+def sweeps_per_independent_draw(chains: Sequence[Draws], stride: int) -> float:
+    return max(stride * series.size / effective_size(series) for series in _coarse_series(chains))
+
+
+def _coarse_series(chains: Sequence[Draws]) -> Floats:
+    """The log posterior density and each tree length, by chain and draw."""
+    columns = [(chain.log_likelihoods + chain.log_priors, *chain.log_tree_lengths.T) for chain in chains]
+    return np.array(columns).swapaxes(0, 1)
 
 
 def _monitored(target: Target, chains: Sequence[Draws]) -> Iterator[tuple[str, Floats]]:
@@ -86,10 +103,10 @@ def _monitored(target: Target, chains: Sequence[Draws]) -> Iterator[tuple[str, F
             yield f"the {name} parameter of {owners[block]}", values[:, :, block, span.start + index]
 
 
-def _clade_error(chains: Sequence[Draws]) -> float:
+def _clade_frequencies(chains: Sequence[Draws]) -> Floats:
     clades, index = np.unique([chain.labels[..., CLADE] for chain in chains], return_inverse=True)
     counts = np.array([np.bincount(row, minlength=len(clades)) for row in index.reshape(len(chains), -1)])
-    return float(counts.std(axis=0, ddof=1).max() / chains[0].size / math.sqrt(len(chains)))
+    return counts / chains[0].size
 
 
 def _dissonances(chains: Sequence[Draws]) -> tuple[float, float]:

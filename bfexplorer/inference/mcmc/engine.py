@@ -12,14 +12,14 @@ from bfexplorer.inference.mcmc.bridge import LowerBound
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.marginal import Marginal
 from bfexplorer.inference.mcmc.overlap import Overlap, Visits, overlap
-from bfexplorer.inference.mcmc.sampler import CHAINS, Sampler
-from bfexplorer.inference.mcmc.stages import stage
+from bfexplorer.inference.mcmc.sampler import CHAINS, Sampler, load_kernels
 from bfexplorer.inference.mcmc.summaries import as_trees, gene_coordinates, gene_edges, mean_edges
 from bfexplorer.inference.mcmc.target import MULTIPLIERS, UNLINKED, Target, check_taxon_count
 from bfexplorer.likelihood.partials_model import to_parameters
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
+from bfexplorer.progress import part_of_the_work
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades
 
@@ -50,6 +50,7 @@ class SampledEngine:
         members = range(len(self.gene_set.genes)) if members is None else members
         shared = [model for model in models if model != SEPARATE and len(members) > 1]
         targets = {model: self._target(model, members) for model in shared}  # too large a one is refused now
+        load_kernels()
         alone = [self._gene(gene) for gene in members]
         terms: dict[str, list[Term]] = {model: [*alone] for model in (*models, SEPARATE)}
         first_share = 0.9 / (1 + len(shared))
@@ -60,8 +61,8 @@ class SampledEngine:
         joint = [terms[model][0] for model in shared if len(terms[model]) == 1]
         self._refine(dict.fromkeys(_marginals(joint), _LOOSEST_SE), first_share, 0.9)
 
-        for _ in range(_ROUNDS):
-            self._refine(_goals(terms, models, precision), 0.9, 1.0)
+        for done in range(_ROUNDS):
+            self._refine(_goals(terms, models, precision), 1 - 0.1 / 4**done, 1 - 0.025 / 4**done)
         factors = {(a, b): _bayes_factor(terms[a], terms[b]) for a, b in combinations(models, 2)}
         estimates = {model: _total(terms[model]) for model in models}
         sources = {model: terms[model][-1] for model in models if model != SEPARATE}
@@ -123,8 +124,9 @@ class SampledEngine:
         return self._summaries[gene][1:]
 
     def _gene_evidence(self, gene: int) -> GeneEvidence:
-        marginal, name = self._gene(gene), self.gene_set.genes[gene].name
-        return GeneEvidence(name, marginal.estimate, marginal.posterior, self._summary(gene)[1])
+        marginal, data = self._gene(gene), self.gene_set.genes[gene]
+        tree, enough_taxa = self._summary(gene)[1], bool(data.present.sum() >= 4)
+        return GeneEvidence(data.name, marginal.estimate, marginal.posterior, tree, enough_taxa)
 
     def _overlap(self, members: Sequence[int], precision: Precision) -> Overlap | None:
         found = overlap([self._summary(gene)[0] for gene in members], len(self.gene_set.taxa))
@@ -137,7 +139,7 @@ class SampledEngine:
         for first in range(0, len(marginals), together):
             batch = marginals[first : first + together]
             span = start + (stop - start) * work[[first, first + len(batch)]] / work[-1]
-            with stage(span[0], span[1], _doing(batch[0].sampler.target)):
+            with part_of_the_work(span[0], span[1], _doing(batch[0].sampler.target)):
                 run_each(lambda marginal: marginal.refine(goals[marginal]), batch, together)
 
 

@@ -2,11 +2,12 @@
 
 import math
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from bfexplorer.inference.mcmc.reference import ALPHA, DEGREES, RATE, Reference, fill_table
+from bfexplorer.inference.mcmc.reference import DEGREES, Reference, fill_table
 from bfexplorer.inference.mcmc.sweep import Draws
 from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.inference.mcmc.tree import CHILD, CLADE, CONTEXT, FORK, MAX_TAXA, Integers
@@ -30,7 +31,7 @@ def _log_rooted() -> Floats:
 def vague_reference(target: Target) -> Reference:
     """Where chains start: any topology, any proportions, and moderate lengths and parameters."""
     free, none = target.prior.free, np.zeros(0, np.int64)
-    gammas = _gamma_table(np.ones((target.edge_sets, 1)), np.full((target.edge_sets, 1), 1 / target.edges))
+    gammas = _gamma_table(*np.tile(_exponential(1 / target.edges)[:, None, None], (target.edge_sets, 1)))
     lengths = np.full(target.rates, -1.0), np.full(target.rates, 0.5)
     factors = 0.5 * np.eye(PARAMETERS) * free[:, None]
     forks = np.ones(1), np.zeros(2, np.int64), none, np.zeros(0), np.zeros(0)
@@ -43,9 +44,12 @@ def fit_reference(target: Target, draws: Draws, *, cautious: bool = False) -> Re
     clades, clade_of, clade_counts = _distinct(labels[..., CLADE])
     contexts, context_of, context_counts = _distinct(labels[..., CONTEXT])
     common = context_counts >= _CONTEXT_DRAWS
+    excesses = draws.log_tree_lengths - draws.log_tree_lengths.mean(axis=0)
     fits = [
-        _fit_edges(log_proportions, clade_of, clade_counts, context_of, common)
-        for log_proportions in draws.log_proportions.transpose(1, 0, 2)
+        _fit_edges(
+            draws.log_proportions[:, each].astype(float), excesses[:, each], clade_of, context_of, common
+        )
+        for each in range(target.edge_sets)
     ]
     gammas = _gamma_table(*np.stack(fits, axis=1))
     fork_keys, forks = _fit_forks(labels, clade_of, clade_counts, cautious)
@@ -75,39 +79,44 @@ def _fit_gammas(logs: Floats, group_of: Integers, alpha_total: float) -> Floats:
     return np.array([shapes.clip(0.4, 1e6), means])
 
 
+def _log_moments(logs: Floats, group_of: Integers) -> Floats:
+    groups, logs = group_of.ravel(), logs.ravel()
+    counts = np.bincount(groups)
+    means = np.bincount(groups, logs) / counts
+    return np.array([means, np.sqrt((np.bincount(groups, (logs - means[groups]) ** 2) + 0.1) / counts)])
+
+
 def _fit_edges(
-    log_proportions: Floats,
-    clade_of: Integers,
-    clade_counts: Integers,
-    context_of: Integers,
-    common: Integers,
+    log_proportions: Floats, excesses: Floats, clade_of: Integers, context_of: Integers, common: Integers
 ) -> Floats:
-    """The shape and mean of every row of one edge set's gammas."""
-    logs = log_proportions.astype(float)
+    """For every row of one edge set's gammas: the shape and mean, and the mean and sd of log length."""
+    counts = np.bincount(clade_of.ravel())
+    known, rare = counts >= _CLADE_DRAWS, counts < _RARE * len(clade_of)
     # An uncertain long edge moves every proportion. Scale each draw by its precise edges instead.
-    shapes, means = _fit_gammas(logs, clade_of, 1e9)
-    shapes = np.where(clade_counts >= _CLADE_DRAWS, shapes, 1.0)[clade_of]
-    logs -= np.log(np.average(np.exp(logs) / means[clade_of], axis=1, weights=shapes))[:, None]
-    alpha_total = shapes.sum(axis=1).mean()
+    shapes, means = _fit_gammas(log_proportions, clade_of, 1e9)
+    shapes = np.where(known, shapes, 1.0)[clade_of]
+    scales = np.average(np.exp(log_proportions) / means[clade_of], axis=1, weights=shapes)
+    scaled, actual = log_proportions - np.log(scales)[:, None], log_proportions + excesses[:, None]
 
-    by_clade = _fit_gammas(logs, clade_of, alpha_total)
-    rare = logs[(clade_counts < _RARE * len(logs))[clade_of]]
-    unknown = np.array([[1.0], [by_clade[1, clade_counts >= _RARE * len(logs)].min()]])
-    if len(rare) >= _CLADE_DRAWS:
-        unknown = _fit_gammas(rare, np.zeros(len(rare), np.int64), alpha_total)
-    by_clade = np.where(clade_counts >= _CLADE_DRAWS, by_clade, unknown)
-    return np.hstack([unknown, by_clade, _fit_gammas(logs, context_of, alpha_total)[:, common]])
+    def fit(group_of: Integers, chosen: Any = ...) -> Floats:
+        gammas = _fit_gammas(scaled[chosen], group_of[chosen], shapes.sum(axis=1).mean())
+        return np.vstack([gammas, _log_moments(actual[chosen], group_of[chosen])])
+
+    by_clade = fit(clade_of)
+    if counts[rare].sum() >= _CLADE_DRAWS:
+        unknown = fit(np.zeros_like(clade_of), rare[clade_of])
+    else:
+        unknown = _exponential(by_clade[1, ~rare].min())[:, None]
+    return np.hstack([unknown, np.where(known, by_clade, unknown), fit(context_of)[:, common]])
 
 
-def _gamma_table(shapes: Floats, means: Floats) -> Floats:
-    table = np.zeros((*shapes.shape, 5))
-    table[..., ALPHA], table[..., RATE] = shapes, shapes / means
-    log_rates = np.log(shapes / means)
-    constants = shapes * log_rates - special.gammaln(shapes)
-    table[..., 2:] = np.stack(
-        [constants, special.digamma(shapes) - log_rates, special.polygamma(1, shapes) ** 0.5], -1
-    )
-    return table
+def _exponential(mean: float) -> Floats:
+    return np.array([1.0, mean, math.log(mean) - np.euler_gamma, math.pi / math.sqrt(6)])
+
+
+def _gamma_table(shapes: Floats, means: Floats, log_means: Floats, log_sds: Floats) -> Floats:
+    constants = shapes * np.log(shapes / means) - special.gammaln(shapes)
+    return np.ascontiguousarray(np.stack([shapes, shapes / means, constants, log_means, log_sds], axis=-1))
 
 
 def _fit_forks(

@@ -8,9 +8,9 @@ from bfexplorer.inference.estimates import Estimate
 from bfexplorer.inference.mcmc.bridge import Bridge
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.sampler import Sampler
-from bfexplorer.inference.mcmc.stages import stage
 from bfexplorer.inference.mcmc.summaries import topology_distribution
 from bfexplorer.inference.mcmc.sweep import Draws, join_draws
+from bfexplorer.progress import part_of_the_work
 from bfexplorer.trees.distribution import TreeDistribution
 
 MAX_SWEEPS = 20_000  # for each chain
@@ -50,9 +50,9 @@ class Marginal:
         if se >= self._reached:
             return
         for restarts in range(_RESTARTS + 1):
-            with stage(0.0, 0.6):
+            with part_of_the_work(0.0, 0.6):
                 bridge = self.converge()
-            with stage(0.6, 1.0):
+            with part_of_the_work(0.6, 1.0):
                 bridge.refine(math.inf if self.problem else se)
             peak = bridge.missed_peak
             if peak is None or self.problem:

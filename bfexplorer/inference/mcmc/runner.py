@@ -1,7 +1,10 @@
 """Calling the kernel from Python: in short turns that can be stopped, on whichever thread is free."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
+from scipy import special
 
 from bfexplorer.inference.mcmc.chain import Chain, State, Workspace, new_workspace
 from bfexplorer.inference.mcmc.reference import Reference
@@ -12,8 +15,18 @@ from bfexplorer.progress import checkpoint
 _WORK_PER_TURN = 5_000_000  # about a tenth of a second
 
 
-def is_loaded() -> bool:
-    return bool(advance.signatures)  # type: ignore[attr-defined]
+class Crossing(NamedTuple):
+    """Log (posterior / reference) at each step of a run down and a run up, in order of rising power."""
+
+    down: Floats
+    up: Floats
+    proposed: State  # where the run up ended
+    state: State  # that if it was accepted, and otherwise where the run down began
+
+
+def usual_powers(steps: int) -> Floats:
+    """From 0 to 1, closest together at both ends, where the density changes fastest."""
+    return special.betaincinv(0.6, 0.6, np.linspace(0, 1, steps + 1))
 
 
 class Runner:
@@ -57,3 +70,14 @@ class Runner:
             )
         self._idle.append(work)
         return log_ratios
+
+    def cross(self, state: State, reference: Reference, betas: Floats, rng: Generator) -> Crossing:
+        """A tempered transition (Neal 1996): anneal down to the reference, draw afresh, and anneal back up.
+
+        It is slow, but reaches any peak that the reference covers, however its parameters differ.
+        """
+        proposed, inner = state.copy(), betas[1:-1]
+        down = self.run(proposed, reference, inner[::-1].copy(), rng)[::-1]
+        up = self.run(proposed, reference, inner, rng, from_reference=True)
+        accepted = -rng.standard_exponential() < (up - down) @ np.diff(betas)
+        return Crossing(down, up, proposed, proposed if accepted else state)

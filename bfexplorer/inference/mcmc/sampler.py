@@ -7,17 +7,27 @@ tells each chain of the peaks that the others found. Within a round the chains a
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
+from bfexplorer.data.genes import MISSING, Gene
 from bfexplorer.inference.mcmc.chain import State, new_state
-from bfexplorer.inference.mcmc.diagnostics import Diagnostics, NotConverged, diagnose
+from bfexplorer.inference.mcmc.diagnostics import (
+    Diagnostics,
+    NotConverged,
+    diagnose,
+    on_separate_peaks,
+    sweeps_per_independent_draw,
+)
 from bfexplorer.inference.mcmc.fitting import fit_reference, vague_reference
 from bfexplorer.inference.mcmc.reference import Reference
-from bfexplorer.inference.mcmc.runner import Runner, is_loaded
+from bfexplorer.inference.mcmc.runner import Runner, usual_powers
 from bfexplorer.inference.mcmc.sweep import Draws, empty_draws, join_draws
 from bfexplorer.inference.mcmc.target import Target
-from bfexplorer.progress import checkpoint
+from bfexplorer.models.priors import Priors
+from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.progress import checkpoint, part_of_the_work
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import Topology
 
@@ -28,6 +38,7 @@ _FIRST_ROUND = 32
 _GROWTH = 1.35
 _BURN_IN = 1 / 3
 _MAX_DRAWS = 2048  # kept of each chain; past this every other one is dropped
+_CROSSING_FROM, _CROSSING_EVERY = 180, 4  # sweeps
 _HEATING = np.geomspace(0.003, 1, 32)  # the powers that cool a random start
 
 Seed = tuple[int, ...]
@@ -43,6 +54,7 @@ class Position:
     stride: int = 1  # sweeps between draws
     round_start: int = 0
     round_end: int = _FIRST_ROUND
+    crossing: bool = False  # whether this round tries tempered transitions
 
 
 class Sampler:
@@ -75,9 +87,6 @@ class Sampler:
 
     def started(self) -> Position:
         if self.position is None:
-            checkpoint(
-                0.0, "" if is_loaded() else "Loading the sampler (the first time, it compiles for a minute)"
-            )
             states = run_each(self._start, range(self._chains), self.threads)
             self.position = Position(tuple(states), (empty_draws(self.target, 0),) * self._chains)
         return self.position
@@ -92,12 +101,12 @@ class Sampler:
             self._reference = start, fitted
         return self._reference[1]
 
-    def converge(self, ess: float, *, max_sweeps: int = MAX_SWEEPS, message: str = "") -> Diagnostics:
+    def converge(self, ess: float, *, max_sweeps: int = MAX_SWEEPS) -> Diagnostics:
         """Run until every diagnostic passes, or raise NotConverged. Either way the run can go on later."""
+        progress = 0.0
         try:
             while True:
-                position = self.started()
-                expected = ess  # sweeps in all, for the progress shown
+                position, expected = self.started(), 3 * ess  # sweeps in all, as a guess
                 if position.round_start * self._chains * (1 - _BURN_IN) >= 2 * ess:
                     found = diagnose(self.target, self.kept(), ess)
                     if not found.problem:
@@ -105,26 +114,44 @@ class Sampler:
                     if position.round_start >= max_sweeps:
                         raise NotConverged(
                             f"The chains did not converge in {position.round_start:,} sweeps: "
-                            f"{found.problem}. "
-                            "Try a simpler model, or a less diffuse prior."
+                            f"{found.problem}. Try a simpler model, or a less diffuse prior."
                         )
                     expected = position.round_start * min(ess / found.ess, 4)
-                self.run_round(max(2 * expected, position.round_end * _GROWTH), message)
+                left = max(expected, position.round_end * _GROWTH) - position.sweeps
+                end = progress + (1 - progress) * (position.round_end - position.sweeps) / left
+                with part_of_the_work(progress, end):
+                    self.run_round()
+                progress = end
         finally:
             self.runner.release()
 
-    def run_round(self, expected_sweeps: float | None = None, message: str = "") -> None:
+    def run_round(self) -> None:
         position, reference = self.started(), self.reference()
+        first = position.sweeps
         while position.sweeps < position.round_end:
-            checkpoint(position.sweeps / expected_sweeps if expected_sweeps else None, message)
+            checkpoint((position.sweeps - first) / (position.round_end - first), "Sampling")
             self.position = position = self._turn(position, reference)
             self.on_turn()
+        position = replace(position, crossing=self._needs_crossing(position))
         if position.traces[0].size > _MAX_DRAWS:
             thinned = tuple(trace.select(slice(1, None, 2)) for trace in position.traces)
             position = replace(position, traces=thinned, stride=2 * position.stride)
         unit = 8 * position.stride
         end = unit * math.ceil(position.sweeps * _GROWTH / unit)
         self.position = replace(position, round_start=position.sweeps, round_end=end)
+
+    def _needs_crossing(self, position: Position) -> bool:
+        """Tempered transitions are dear. They start when chains stick apart, and last while they mix slowly."""
+        if self._chains == 1 or position.sweeps < _CROSSING_FROM:
+            return False
+        recent = [
+            trace.select(slice(position.round_start // position.stride, None)) for trace in position.traces
+        ]
+        if on_separate_peaks(recent):
+            return True
+        return (
+            position.crossing and sweeps_per_independent_draw(recent, position.stride) > 3 * _CROSSING_EVERY
+        )
 
     def _start(self, chain: int) -> State:
         given = self._starts[chain] if chain < len(self._starts) else None
@@ -137,17 +164,30 @@ class Sampler:
     def _turn(self, position: Position, reference: Reference) -> Position:
         """A short stretch of every chain. It works on copies, so stopping leaves `position` whole."""
         sweeps = min(self.runner.turn, position.round_end - position.sweeps)
+        if position.crossing:
+            sweeps = min(sweeps, _CROSSING_EVERY)
         count = (position.sweeps + sweeps) // position.stride - position.sweeps // position.stride
 
         def move(chain: int) -> tuple[State, Draws]:
             state, draws = position.states[chain].copy(), empty_draws(self.target, count)
-            self.runner.run(
-                state, reference, np.ones(sweeps), self.rng(1, chain, position.sweeps), draws=draws
-            )
+            rng = self.rng(1, chain, position.sweeps)
+            if position.crossing and position.sweeps % _CROSSING_EVERY == 0:
+                steps = 4 * 2 ** np.arange(max(5, position.sweeps.bit_length() - 5))
+                chosen = rng.choice(steps, p=1 / steps / np.sum(1 / steps))  # equal time for each length
+                state = self.runner.cross(state, reference, usual_powers(chosen), rng).state
+            self.runner.run(state, reference, np.ones(sweeps), rng, draws=draws)
             return state, _extended(position.traces[chain], draws)
 
         states, traces = zip(*run_each(move, range(self._chains), self.threads), strict=True)
         return replace(position, states=states, traces=traces, sweeps=position.sweeps + sweeps)
+
+
+@cache
+def load_kernels() -> None:
+    """Compile the sampler or load it from the cache, and say so, before the work that needs it is timed."""
+    checkpoint(0.0, "Loading the sampler, which takes a minute on its first use")
+    genes = (Gene("none", np.full((4, 1), MISSING, np.uint8)),)
+    Sampler(Target(genes, SubstitutionModel(), Priors()), seed=(0,), chains=1).started()
 
 
 def _extended(trace: Draws, draws: Draws) -> Draws:

@@ -1,15 +1,27 @@
 """Draws in the forms that the rest of the package uses."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.inference.mcmc.sweep import Draws
-from bfexplorer.inference.mcmc.target import Floats
+from bfexplorer.inference.mcmc.target import MULTIPLIERS, Floats, Target
 from bfexplorer.inference.mcmc.tree import CHILD, CLADE
+from bfexplorer.likelihood.partials_model import SPANS, natural_values, parameter_names
+from bfexplorer.models.substitution import BASE_PAIRS
 from bfexplorer.trees.distribution import TreeDistribution
 from bfexplorer.trees.splits import EdgeLengths, Topology
+
+TREE_LENGTH = "tree length"
+
+_PARTS = {
+    "exchangeabilities": [f"r({'ACGT'[i]}<->{'ACGT'[j]})" for i, j in BASE_PAIRS],
+    "frequencies": [f"pi({base})" for base in "ACGT"],
+}
+_MRBAYES_NAMES = {TREE_LENGTH: "TL", "multiplier": "m", "shape": "alpha", "invariant": "pinvar"}
 
 
 def clades(draws: Draws) -> NDArray[np.uint64]:
@@ -23,7 +35,11 @@ def topologies(draws: Draws) -> list[Topology]:
 
 
 def topology_distribution(draws: Draws) -> TreeDistribution:
-    counts, taxa = Counter(topologies(draws)), (draws.labels.shape[1] + 3) // 2
+    """Topologies are in order of clade credibility, which settles `best` when none was drawn twice."""
+    _, index, seen = np.unique(draws.labels[..., CLADE].ravel(), return_inverse=True, return_counts=True)
+    credibility = np.log(seen)[index].reshape(draws.size, -1).sum(axis=1)
+    trees, taxa = topologies(draws), (draws.labels.shape[1] + 3) // 2
+    counts = Counter(trees[draw] for draw in np.argsort(-credibility, kind="stable"))
     return TreeDistribution(taxa, {topology: count / draws.size for topology, count in counts.items()})
 
 
@@ -51,3 +67,39 @@ def mean_edges(draws: Draws, lengths: Floats) -> EdgeLengths:
     """Every clade's mean edge length, over the draws that have it."""
     distinct, index, counts = np.unique(clades(draws).ravel(), return_inverse=True, return_counts=True)
     return dict(zip(distinct.tolist(), (np.bincount(index, lengths.ravel()) / counts).tolist(), strict=True))
+
+
+class Series(NamedTuple):
+    """One parameter's values, by chain and draw. `gene` is None if it belongs to all."""
+
+    name: str
+    gene: int | None
+    values: Floats
+
+    @property
+    def column(self) -> str:
+        """Its heading in a .p file, as MrBayes would write it."""
+        return (
+            f"{_MRBAYES_NAMES.get(self.name, self.name)}{{{'all' if self.gene is None else self.gene + 1}}}"
+        )
+
+    def partition(self, target: Target) -> str:
+        return "all" if self.gene is None else target.genes[self.gene].name
+
+
+def parameter_series(target: Target, chains: Sequence[Draws]) -> list[Series]:
+    """Every parameter in its usual form. Tree length is first: the mean over genes, weighted by sites."""
+    lengths = np.exp([chain.log_tree_lengths for chain in chains])
+    overall = lengths @ target.prior.site_shares
+    found = [Series(TREE_LENGTH, None, overall)]
+    for gene in range(target.rates if target.rates > 1 else 0):
+        found.append(Series(TREE_LENGTH, gene, lengths[..., gene]))
+        if target.treatment == MULTIPLIERS:
+            found.append(Series("multiplier", gene, lengths[..., gene] / overall))
+    values, genes = np.array([chain.values for chain in chains]), len(target.genes)
+    for name in parameter_names(target.model):
+        for block in np.flatnonzero(target.prior.free[:, SPANS[name].start]).tolist():
+            parts = np.moveaxis(natural_values(values[:, :, block], name), -1, 0)
+            for part, series in zip(_PARTS.get(name, [name]), parts, strict=True):
+                found.append(Series(part, block if block < genes > 1 else None, series))
+    return found

@@ -149,7 +149,7 @@ def _regraft(chain: Chain, half: int, split_lengths: bool, rng: Generator) -> fl
         set_length(chain, edge_set, kept, math.log(first + second))
         set_length(chain, edge_set, carried, math.log(whole * share))
         set_length(chain, edge_set, cut, math.log(whole * (1 - share)))
-        log_hastings += math.log(whole * whole * share * (1 - share) / (first * second))
+        log_hastings += math.log(first * second / (first + second) ** 2 / (share * (1 - share)))
     return log_hastings
 
 

@@ -1,0 +1,159 @@
+"""With no data, every move must leave exact draws of the prior so distributed, topologies included.
+
+The moves are guided by a reference and by parsimony scores from other data, so that a wrong Hastings ratio
+would pull the draws that way. Set BFEXPLORER_PRIOR_DRAWS for a more searching run.
+"""
+
+import os
+from functools import cache
+
+import numpy as np
+import pytest
+
+from bfexplorer.data.genes import MISSING, Gene
+from bfexplorer.inference.mcmc import parameter_moves, tree_moves
+from bfexplorer.inference.mcmc.chain import Chain, new_state, new_workspace
+from bfexplorer.inference.mcmc.parsimony import new_parsimony
+from bfexplorer.inference.mcmc.sampler import Sampler
+from bfexplorer.inference.mcmc.summaries import clades, topology_distribution
+from bfexplorer.inference.mcmc.sweep import MIXTURE, Job, Mixture, advance, empty_draws, join_draws
+from bfexplorer.inference.mcmc.target import Target
+from bfexplorer.likelihood.partials_model import SPANS
+from bfexplorer.models.priors import Priors
+from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.simulation.prior import draw_edges, draw_multipliers, draw_topology, simulate_from_prior
+
+DRAWS = int(os.environ.get("BFEXPLORER_PRIOR_DRAWS", 600))
+TAXA, SITES = 6, (12, 24)
+PRIORS = Priors(
+    tree_length_shape=4,
+    tree_length_rate=3,
+    edge_concentration=1.5,
+    exchangeabilities=(3, 6, 3, 3, 6, 2),
+    frequencies=(4, 3, 5, 6),
+    kappa=(3, 2),
+    shape_rate=0.7,
+    invariant=(2, 5),
+    multiplier_concentration=3,
+)
+DESIGNS = {
+    "multipliers": ("GTR+I+G", ("frequencies",)),
+    "unlinked": ("HKY+G", ("shape",)),
+    "fixed": ("HKY+I", ()),
+}
+MOVES = {
+    "redraw length": ("lengths", tree_moves.REDRAW_LENGTH),
+    "multiply length": ("lengths", tree_moves.MULTIPLY_LENGTH),
+    "interchange": ("topologies", tree_moves.INTERCHANGE),
+    "transported interchange": ("topologies", tree_moves.TRANSPORTED_INTERCHANGE),
+    "regraft": ("topologies", tree_moves.REGRAFT),
+    "transported regraft": ("topologies", tree_moves.TRANSPORTED_REGRAFT),
+    "split regraft": ("topologies", tree_moves.SPLIT_REGRAFT),
+    "jump": ("jumps", 0),
+    "redraw block": ("blocks", parameter_moves.REDRAW),
+    "walk": ("blocks", parameter_moves.WALK),
+    "nudge": ("blocks", parameter_moves.NUDGE),
+    "stretch": ("blocks", parameter_moves.STRETCH),
+    "leap": ("blocks", parameter_moves.LEAP),
+}
+NO_MOVES = Mixture(*(np.zeros_like(chances) for chances in MIXTURE))
+
+
+def without_data(taxa, treatment):
+    model, link = DESIGNS[treatment]
+    genes = tuple(Gene(f"g{sites}", np.full((taxa, sites), MISSING, np.uint8)) for sites in SITES)
+    return Target(genes, SubstitutionModel.parse(model), PRIORS, treatment, link)
+
+
+def prior_state(target, rng):
+    topology = draw_topology(TAXA, rng)
+    state = new_state(target, topology, rng)
+    for edge_set in range(target.edge_sets):
+        state.log_lengths[edge_set] = np.log(list(draw_edges(topology, TAXA, PRIORS, rng).values()))
+    if target.treatment == "multipliers":
+        state.log_rates[:] = np.log(draw_multipliers(SITES, PRIORS, rng))
+    for values in state.values:
+        for name, span in SPANS.items():
+            if name == "shape":
+                values[span] = np.log(rng.exponential(1 / PRIORS.shape_rate))
+            else:
+                shares = rng.dirichlet(getattr(PRIORS, name))
+                values[span] = np.log(shares[:-1] / shares[-1])
+    state.values[~target.prior.free] = 0
+    return state
+
+
+@cache
+def harness(treatment):
+    """A function that moves every prior draw, and returns features of where they end."""
+    target, rng = without_data(TAXA, treatment), np.random.default_rng(1)
+    data = simulate_from_prior(
+        "concatenated", taxa=TAXA, sites=SITES, model=target.model, priors=PRIORS, seed=2
+    )
+    guide = Sampler(Target(data.gene_set.genes, target.model, PRIORS, treatment, target.link), seed=(3,))
+    for _ in range(7):
+        guide.run_round()
+    states = [prior_state(target, rng) for _ in range(DRAWS)]
+    work = new_workspace(target, states[0])._replace(parsimony=new_parsimony(data.gene_set.genes))
+
+    def run(mixture, sweeps, beta=1.0, from_reference=False):
+        draws, rng = empty_draws(target, DRAWS), np.random.default_rng(sweeps)
+        for index, state in enumerate(states):
+            chain = Chain(state.copy(), target.prior, guide.reference(), work)
+            one = draws.select(slice(index, index + 1))
+            advance(
+                Job(chain, mixture, from_reference, np.full(sweeps, beta), np.zeros(sweeps + 1), one), rng
+            )
+        return features(draws)
+
+    return run, run(NO_MOVES, 1)
+
+
+def features(draws):
+    """By draw: which clades it has, their edge proportions, and the first two powers of everything else."""
+    has = clades(draws)[:, :, None] == np.arange(2, 1 << TAXA, 2, dtype=np.uint64)
+    by_clade = np.einsum("dec,dse->dsc", has, draws.log_proportions).reshape(draws.size, -1)
+    spread = (draws.log_proportions**2).sum(axis=2)
+    rest = np.hstack([draws.log_tree_lengths, draws.values.reshape(draws.size, -1)])
+    return np.hstack([has.any(axis=1), by_clade, spread, rest, rest**2]).round(4)
+
+
+def assert_same_means(after, before):
+    changes = (after - before)[:, np.mean(np.abs(after - before) > 1e-2, axis=0) > 0.03]
+    assert changes.size, "nothing moved"
+    assert np.abs(changes.mean(axis=0) / changes.std(axis=0)).max() * DRAWS**0.5 < 4.3
+
+
+def test_every_move_is_listed():
+    assert sorted(MOVES.values()) == sorted(
+        (kind, n) for kind, each in MIXTURE._asdict().items() for n in range(len(each))
+    )
+
+
+@pytest.mark.parametrize(
+    ("treatment", "move"),
+    [(treatment, move) for treatment in ("multipliers", "unlinked") for move in MOVES]
+    + [("fixed", "stretch"), ("fixed", "redraw block")],
+)
+def test_move_keeps_the_prior(treatment, move):
+    (kind, number), (run, start) = MOVES[move], harness(treatment)
+    alone = np.eye(len(getattr(MIXTURE, kind)))[number]
+    assert_same_means(run(NO_MOVES._replace(**{kind: alone}), 8 if kind == "jumps" else 2), start)
+
+
+@pytest.mark.parametrize("treatment", DESIGNS)
+def test_reference_draws_follow_the_reference_density(treatment):
+    run, _ = harness(treatment)
+    assert_same_means(run(MIXTURE, 3, 0.0, from_reference=True), run(NO_MOVES, 1, 0.0, from_reference=True))
+
+
+def test_sampler_returns_the_prior():
+    sampler = Sampler(without_data(5, "multipliers"), seed=(1,))
+    sampler.converge(1000)
+    draws = join_draws(sampler.kept())
+    probabilities = list(topology_distribution(draws).probabilities.values())
+    assert len(probabilities) == 15
+    np.testing.assert_allclose(probabilities, 1 / 15, atol=4 * (1 / 15 / 1000) ** 0.5)
+    lengths = np.exp(draws.log_tree_lengths) @ sampler.target.prior.site_shares
+    assert lengths.mean() == pytest.approx(4 / 3, abs=4 * (2 / 3) / 1000**0.5)
+    assert lengths.std() == pytest.approx(2 / 3, rel=0.1)
