@@ -5,6 +5,7 @@ imported, so that `--help` loads no numerical library.
 """
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -29,6 +30,8 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every taxon's name
+        sys.stdout.reconfigure(errors="backslashreplace")
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="bfexplorer", description="May these genes be analysed together?")
     parser.add_argument("--version", action="version", version=version("bfexplorer"))

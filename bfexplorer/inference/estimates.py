@@ -62,6 +62,11 @@ class BayesFactor:
     def tie(self) -> bool:
         return abs(self.log_bf) <= 2 * self.se
 
+    @property
+    def settled(self) -> bool:
+        """False if it is a bound that leaves the sign open."""
+        return self.bound != ("lower" if self.log_bf < 0 else "upper")
+
     def reversed(self) -> "BayesFactor":
         """The second model over the first."""
         return BayesFactor(

@@ -22,7 +22,7 @@ from bfexplorer.plots.gene_order import (
 )
 from bfexplorer.plots.style import BLUE, CONFLICT, INK, SEQUENTIAL, KeepSquare
 from bfexplorer.plots.trees import bare
-from bfexplorer.reports.verdicts import STRONG
+from bfexplorer.studies.verdicts import STRONG
 from bfexplorer.studies.congruence_result import Congruence
 
 MAX_LINES = 3000

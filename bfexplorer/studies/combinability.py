@@ -17,9 +17,9 @@ from bfexplorer.inference.estimates import Evidence, Precision
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MODELS, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
-from bfexplorer.reports.verdicts import Verdict, checked_threshold, judge
 from bfexplorer.results import Result
 from bfexplorer.studies.analysis import Analysis
+from bfexplorer.studies.verdicts import Verdict, checked_threshold, judge
 from bfexplorer.trees.distribution import dissonance
 from bfexplorer.trees.newick import to_newick
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA

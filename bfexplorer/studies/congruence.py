@@ -19,7 +19,7 @@ from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.progress import part_of_the_work
-from bfexplorer.reports import verdicts
+from bfexplorer.studies import verdicts
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.combinability import Comparison, open_engine
 from bfexplorer.studies.concatenated_pairs import concatenation_plan, with_concatenated
@@ -169,7 +169,8 @@ class _Study:
         genes, threshold, informed = np.array(self._everyone), result.overall.threshold, result.informative
         tests = self._agreement.test(np.array([np.delete(genes, gene) for gene in genes]), genes[:, None])
         # Among many genes, some will lean the other way by chance; an outlier needs positive evidence.
-        outlier = (tests.log_bf < threshold - verdicts.POSITIVE) | clashes[:, largest].any(axis=1)
+        disagrees = (tests.log_bf < threshold - verdicts.POSITIVE) & (tests.bound >= 0)
+        outlier = disagrees | clashes[:, largest].any(axis=1)
         kinds = verdicts.verdict_kinds(
             result.overall.evidence.log_bf[HETERO, SEPARATE].log_bf - tests.log_bf - threshold,
             False,

@@ -15,9 +15,10 @@ from bfexplorer.data.names import counted, find_names, listing
 from bfexplorer.errors import InputError
 from bfexplorer.inference.estimates import BayesFactor, GeneEvidence, TopologyTests
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
-from bfexplorer.reports import verdicts
 from bfexplorer.results import Result
+from bfexplorer.studies import verdicts
 from bfexplorer.studies.combinability import Comparison
+from bfexplorer.trees.distribution import TreeDistribution, merge
 from bfexplorer.trees.newick import to_newick
 from bfexplorer.trees.splits import Topology
 
@@ -36,12 +37,18 @@ class Group:
     comparison: Comparison
 
     @property
+    def posterior(self) -> TreeDistribution:
+        """That of the shared topology; or, if its chains did not converge, the genes' own, merged."""
+        evidence = self.comparison.evidence
+        return evidence.shared_posteriors.get(HETERO) or merge([gene.posterior for gene in evidence.genes])
+
+    @property
     def tree(self) -> Topology:
-        return self.comparison.evidence.shared_posteriors[HETERO].best
+        return self.posterior.best
 
     @property
     def support(self) -> dict[int, float]:
-        return self.comparison.evidence.shared_posteriors[HETERO].clade_probabilities
+        return self.posterior.clade_probabilities
 
     @property
     def edges(self) -> str:
@@ -156,6 +163,7 @@ class Congruence(Result):
         short = log_bf + 2 * se < (self.overall.threshold if threshold is None else threshold)
         informed = self.informative
         if {model, over} == {HETERO, SEPARATE}:  # a gene that says nothing about topology conflicts with none
+            short &= self.topology.bound != (-1 if model == HETERO else 1)
             short &= (informed[self.pairs[0]] & informed[self.pairs[1]]) | (log_bf < -verdicts.POSITIVE)
         return short | (self.clashes & (over == SEPARATE))
 
@@ -164,12 +172,14 @@ class Congruence(Result):
         """Each pair's verdict."""
         topology, lengths = self.topology.log_bf, np.nan_to_num(self.log_bf(CONCATENATED, HETERO)[0], nan=-1)
         informed = self.informative.astype(int)
-        return verdicts.verdict_kinds(
+        kinds = verdicts.verdict_kinds(
             topology + np.maximum(lengths, 0) - self.overall.threshold,
             lengths >= 0,
             self.clashes,
             informed[self.pairs[0]] + informed[self.pairs[1]],
         )
+        kinds[(self.topology.bound * topology > 0) & ~self.clashes] = verdicts.UNDECIDED
+        return kinds
 
     def pair(self, first: str, second: str) -> dict[str, Any]:
         """One pair's record, as in `to_dict`."""

@@ -1,5 +1,6 @@
 """Which sites are behind a conflict? Neupane et al. 2019 found that one codon decides petD's tree."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -7,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.names import counted, find_names, listing
+from bfexplorer.data.genes import Gene, GeneSet
+from bfexplorer.data.names import counted, find_names, listing, shown
 from bfexplorer.errors import InputError
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel
@@ -27,7 +28,8 @@ _LISTED_SITES = 10
 class SiteSupport(Result):
     """`support` is each site's log likelihood on the first tree less that on the second.
 
-    Each tree has the gene's own edge lengths and parameters, at their posterior mode. Sites count from 1.
+    Each tree has the gene's own edge lengths and parameters, at their posterior mode. `numbers` are the
+    sites' places in the gene, from 1, and skip any that were excluded.
     """
 
     gene: str
@@ -36,6 +38,7 @@ class SiteSupport(Result):
     trees: tuple[EdgeLengths, EdgeLengths]
     support: NDArray[np.float64]
     states: NDArray[np.uint8]
+    numbers: NDArray[np.intp]
     simulated: bool = False
 
     @property
@@ -48,7 +51,7 @@ class SiteSupport(Result):
         lead = self.support * np.sign(self.total)
         strongest = np.argsort(-lead, kind="stable")
         enough = int(np.argmax(np.cumsum(lead[strongest]) >= abs(self.total) * (1 - 1e-9))) + 1
-        return tuple((strongest[:enough] + 1).tolist()) if self.total else ()
+        return tuple(self.numbers[strongest[:enough]].tolist()) if self.total else ()
 
     def summary(self) -> str:
         label = "Simulated data. " * self.simulated
@@ -77,13 +80,14 @@ class SiteSupport(Result):
             "trees": [to_newick(tree, self.taxa) for tree in self.trees],
             "total": self.total,
             "decisive_sites": list(self.decisive_sites),
+            "sites": self.numbers.tolist(),
             "support": self.support.tolist(),
             "simulated": self.simulated,
         }
 
     def _columns(self) -> dict[str, Any]:
         bases = np.ascontiguousarray(_SYMBOLS[self.states.T]).view(f"U{len(self.taxa)}").ravel()
-        return {"site": np.arange(1, len(self.support) + 1), "support": self.support, "bases": bases}
+        return {"site": self.numbers, "support": self.support, "bases": bases}
 
 
 def site_support(
@@ -94,10 +98,12 @@ def site_support(
     second: Topology,
     model: str | SubstitutionModel = "GTR+G",
     priors: Priors = Priors(),
+    excluded: Iterable[int] = (),
 ) -> SiteSupport:
     """How much each site of a gene favours one topology over another.
 
-    Take the topologies from a result: a gene's `posterior.best`, or a group's `tree`.
+    Take the topologies from a result: a gene's `posterior.best`, or a group's `tree`. Sites that are
+    `excluded` play no part in the fit, and the others keep their numbers.
     """
     from bfexplorer.inference.importance.fits import Fits  # only workers need the kernels
     from bfexplorer.inference.importance.target import Patterns
@@ -105,12 +111,21 @@ def site_support(
     for topology in (first, second):
         if len(topology) != len(gene_set.taxa) - 3:
             raise InputError(f"Give two fully resolved topologies of these {len(gene_set.taxa)} taxa.")
-    chosen = gene_set.select(genes=[gene]).genes[0]
+    alone, excluded = gene_set.select(genes=[gene]), list(excluded)
+    chosen = exclude_sites(alone, sites={gene: excluded}).genes[0]
+    numbers = np.setdiff1d(np.arange(1, alone.genes[0].sites + 1), np.array(excluded, int))
     fits = Fits(Patterns.of(chosen), SubstitutionModel.parse(model), priors)
     support = (fits.by_pattern(first) - fits.by_pattern(second))[chosen.patterns()[2]]
     trees = fits.tree(first), fits.tree(second)
     return SiteSupport(
-        chosen.name, gene_set.taxa, (first, second), trees, support, chosen.states, gene_set.simulated
+        chosen.name,
+        gene_set.taxa,
+        (first, second),
+        trees,
+        support,
+        chosen.states,
+        numbers,
+        gene_set.simulated,
     )
 
 
@@ -120,8 +135,7 @@ def exclude_sites(gene_set: GeneSet, *, sites: Mapping[str, Iterable[int]]) -> G
     for name, numbers in sites.items():
         (index,) = find_names([name], gene_set.names, "gene")
         gene, dropped = genes[index], sorted(set(numbers))
-        if outside := [number for number in dropped if number not in range(1, gene.sites + 1)]:
-            raise InputError(f"{gene.name} has sites 1 to {gene.sites}, so there is no site {outside[0]}.")
+        _check_sites(dropped, gene)
         if len(dropped) == gene.sites:
             raise InputError(f"That would exclude every site of {gene.name}. Leave the gene out instead.")
         if dropped:
@@ -131,6 +145,31 @@ def exclude_sites(gene_set: GeneSet, *, sites: Mapping[str, Iterable[int]]) -> G
             positions = positions if gene.codon_positions is None else gene.codon_positions
             genes[index] = replace(gene, states=gene.states[:, kept], codon_positions=positions[kept])
             notes.append(
-                f"Excluded from {gene.name}: {counted(len(dropped), 'site')} ({listing(map(str, dropped))})."
+                f"Excluded from {gene.name}: {counted(len(dropped), 'site')} ({sites_text(dropped)})."
             )
     return replace(gene_set, genes=tuple(genes), notes=tuple(notes))
+
+
+def parse_site_numbers(text: str, gene: Gene) -> list[int]:
+    """A gene's sites, from text such as `121-123, 400`."""
+    numbers: set[int] = set()
+    for word in re.sub(r"\s*[-\u2013]\s*", "-", text).replace(",", " ").split():
+        match = re.fullmatch(r"([0-9]{1,12})(?:-([0-9]{1,12}))?", word)
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise InputError(f"Write sites as numbers and ranges, such as 121-123, 400, not {shown(word)!r}.")
+        first, last = int(match[1]), int(match[2] or match[1])
+        _check_sites([first, last], gene)
+        numbers.update(range(first, last + 1))
+    return sorted(numbers)
+
+
+def sites_text(numbers: Iterable[int]) -> str:
+    """The text that `parse_site_numbers` reads, with runs written as ranges."""
+    ordered = np.unique(list(numbers))
+    runs = np.split(ordered, np.flatnonzero(np.diff(ordered) > 1) + 1)
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs if len(run))
+
+
+def _check_sites(numbers: Iterable[int], gene: Gene) -> None:
+    if outside := [number for number in numbers if number not in range(1, gene.sites + 1)]:
+        raise InputError(f"{gene.name} has sites 1 to {gene.sites}, so there is no site {outside[0]}.")

@@ -8,6 +8,11 @@ a logarithm where saturation leaves a long tail.
 
 The coordinates are, in order: the edge proportions, the tree length, the gamma shape, the invariant
 proportion, the exchangeabilities and the frequencies.
+
+Genes with rate multipliers each have a tree length, and the prior ties those together through their mean.
+So they share one more coordinate, just before the length: an auxiliary typical length, whose reciprocal
+is gamma distributed around the mean's. It integrates to one, and given it the default prior is a product
+over genes.
 """
 
 import math
@@ -48,9 +53,10 @@ class Density(NamedTuple):
         length_prior: The log of the prior's factor in tree length, over LOG_LENGTH_RANGE.
         log_constant: Each gene's part of the log of the prior's normalising constant.
         power: 3 or 2, for proportions.
+        tie: The shape of the typical length's gamma distribution.
         shared: How many leading coordinates the genes share.
         shared_part: The part of those coordinates' log prior that each gene carries.
-        kinds: For each coordinate: 0 for edge proportions, 1 for rates and lengths, then 2 and 3 for
+        kinds: For each coordinate: 0 before the tree length, 1 for rates and lengths, then 2 and 3 for
             exchangeabilities and frequencies.
     """
 
@@ -67,6 +73,7 @@ class Density(NamedTuple):
     length_prior: NDArray[np.float64]
     log_constant: float
     power: int
+    tie: float
     shared: int
     shared_part: float
     kinds: Indices
@@ -94,11 +101,19 @@ def _decode_proportions(
     return log_density - mass * log(total), least
 
 
+@inlined
+def _decode_length(root: Lanes, concentration: float) -> tuple[Lanes, Lanes]:
+    """The length, and the log of length ** (concentration - 1) times the Jacobian."""
+    grown = expm1(minimum(maximum(root, _SMALLEST), LONGEST))
+    sinh = 0.5 * (grown + grown / (grown + 1.0))
+    return sinh * sinh * sinh, (3 * concentration - 1) * log(sinh) + log(3.0 * (grown + 1.0 - sinh))
+
+
 @kernel
 def decode(density: Density, gene: int, others: float, points: NDArray) -> tuple[NDArray, NDArray]:
     """The parameter array and the log prior density of each column of `points`.
 
-    Genes with rate multipliers are tied together by the prior on their mean tree length. Here the other
+    What the typical length leaves of the prior still depends on the genes' mean length. Here the other
     genes' part of that mean is held at `others`; `length_correction` restores the exact prior.
     """
     concentrations, draws = density.concentrations, points.shape[1]
@@ -113,17 +128,21 @@ def decode(density: Density, gene: int, others: float, points: NDArray) -> tuple
         part, least = _decode_proportions(points, 0, parameters, EDGES, edges, draw, density)
         log_prior = like(log_priors, density.log_constant) + part * density.shared_part
 
-        root = load(points, (edges - 1) * draws + draw)
-        grown, least = expm1(minimum(maximum(root, _SMALLEST), LONGEST)), minimum(root, least)
-        sinh = 0.5 * (grown + grown / (grown + 1.0))
-        length = sinh * sinh * sinh
+        at = density.shared or edges - 1
+        root = load(points, at * draws + draw)
+        length, part = _decode_length(root, concentrations[SCALE])
         store(parameters, SCALE * draws + draw, length)
-        log_prior += (3 * concentrations[SCALE] - 1) * log(sinh) + log(3.0 * (grown + 1.0 - sinh))
+        log_prior, least = log_prior + part, minimum(root, least)
+        if density.shared:
+            root = load(points, (at - 1) * draws + draw)
+            typical, part = _decode_length(root, -density.tie)
+            pull = density.tie * density.site_shares[gene] * (like(log_priors, length) / typical)
+            log_prior, least = log_prior + part * density.shared_part - pull, minimum(root, least)
         log_mean = log(like(log_priors, length) * density.site_shares[gene] + others)
         interpolate(density.length_prior, LOG_LENGTH_RANGE, log_mean, looked_up)
         log_prior += load(looked_up, 0)
 
-        at = edges
+        at += 1
         if concentrations[SHAPE]:
             root = load(points, at * draws + draw)
             root, least = maximum(root, _SMALLEST), minimum(root, least)

@@ -24,7 +24,7 @@ from bfexplorer.progress import checkpoint
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import EdgeLengths
 
-MAX_ROUNDS = 8  # the cap on effort; each round after the first asks up to twice the precision of the last
+MAX_ROUNDS = 6  # the cap on effort; each round after the first asks up to twice the precision of the last
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class _Reading:
         slopes = {row: shares for each in sums for shares in [each.shares()] for row in each.rows}
         # The log of an unbiased estimate is low by half its variance, which adds up over many genes.
         log_ml = sum(each.log_mean() for each in sums) + _variances(slopes).sum() / 2
-        return cls(log_ml, slopes, sum(each.unsampled_share() for each in sums))
+        return cls(float(log_ml), slopes, sum(each.unsampled_share() for each in sums))
 
     def estimate(self) -> Estimate:
         return Estimate(self.log_ml, _error(self.slopes, self.unsampled))

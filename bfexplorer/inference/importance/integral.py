@@ -22,7 +22,7 @@ _BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
 _TAME_SPREAD = 5.0  # past this, the weights' variance is too rough a guide to the error
 _DECISIVE_PRECISION = 25.0  # a term asked for this much is most of its sum
 _REFIT_PRECISION = 60.0  # from here on, fitting the proposal to draws always repays itself
-_WORST_SPREAD = 200.0  # the cap on effort: no more draws than this for each unit of precision
+_WORST_SPREAD = 50.0  # the cap on effort: no more draws than this for each unit of precision
 _MAX_ADAPTATIONS = 12
 
 

@@ -34,6 +34,18 @@ def _add_outer_product(matrix: NDArray, values: NDArray, row: int, weight: float
 
 
 @inlined
+def _add_tie(density: Density, gene: int, point: NDArray, information: NDArray) -> float:
+    """Add the curvature of the pull between a gene's length and the typical one, and return its weight."""
+    at = density.shared
+    weight = density.tie * density.site_shares[gene] * (math.sinh(point[at]) / math.sinh(point[at - 1])) ** 3
+    own, typical = 3 / math.tanh(point[at]), 3 / math.tanh(point[at - 1])
+    information[at, at] += weight * own * own
+    information[at, at - 1] -= weight * own * typical
+    information[at - 1, at - 1] += weight * typical * typical
+    return weight
+
+
+@inlined
 def _score(
     density: Density, gene: int, others: float, point: NDArray, gradient: NDArray, information: NDArray
 ) -> float:
@@ -66,6 +78,10 @@ def _score(
                 store(parameters, at, log(load(parameters, at)))
             power = 3 if row in (SHAPE, SCALE) else density.power
             observations = (concentration - 1 / power) * (density.shared_part if row >= EDGES else 1.0)
+            if row == SCALE and density.shared:
+                observations = max(
+                    observations - _add_tie(density, gene, point, information), 0.5 * density.shared_part
+                )
             _add_outer_product(information, parameters, row, observations / nudge**2, scratch)
     for i in range(size):
         slope = (values[i] - values[width - 1]) / nudge + 0.5 * nudge * information[i, i]
@@ -100,7 +116,6 @@ def _pull(anchor: NDArray, stiffness: NDArray, point: NDArray, gradient: NDArray
     return penalty
 
 
-@kernel
 def find_mode(
     density: Density, starts: NDArray, stiffness: NDArray, others: NDArray, tolerance: float
 ) -> tuple[NDArray, NDArray, float]:
@@ -115,6 +130,19 @@ def find_mode(
         The mode; for each gene a lower triangle T such that T (x - mode) is about standard normal; and the
         Laplace approximation to the log integral, window included.
     """
+    if density.shared:
+        # The joint mode of many lengths with few changes lies at zero, where there is no mass. Measured on a
+        # log scale, each length's mode is its mean, and the funnel has no pull.
+        concentrations = density.concentrations.copy()
+        concentrations[SCALE] += 1 / 3
+        density = density._replace(concentrations=concentrations)
+    return _climb(density, starts, stiffness, others, tolerance)
+
+
+@kernel
+def _climb(
+    density: Density, starts: NDArray, stiffness: NDArray, others: NDArray, tolerance: float
+) -> tuple[NDArray, NDArray, float]:
     genes, size = starts.shape
     shared, width = density.shared, (size // WIDTH + 1) * WIDTH
     point = starts.copy()

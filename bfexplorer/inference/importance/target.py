@@ -142,7 +142,7 @@ class Target:
         concentrations = np.concatenate([np.zeros(EDGES), path_prior])
 
         log_constant = 0.0
-        kinds = [0] * (len(path_sizes) - 1)
+        kinds = [0] * (len(path_sizes) - (count == 1))
         kinds += [1] * (1 + model.gamma)
         for row, values in _substitution_priors(model, priors).items():
             concentrations[row : row + len(values)] = values
@@ -157,10 +157,12 @@ class Target:
         log_shared = _log_dirichlet_constant(path_prior) + (len(path_prior) - 1) * math.log(self._power)
         log_shared += _log_dirichlet_constant([per_gene] * count) + per_gene * np.log(self.site_shares).sum()
         unseen = per_edge * (edges - sum(path_sizes))
-        length_prior = _length_prior(shape, rate, path_prior.sum(), unseen, count * per_gene)
-        shared = len(path_sizes) - 1 if count > 1 else 0
+        tie = max(count * per_gene - shape, 3.0) if count > 1 else 0.0
+        log_shared += tie * math.log(tie) - math.lgamma(tie) if tie else 0.0
+        length_prior = _length_prior(shape, rate, path_prior.sum(), unseen, count * per_gene - tie)
+        shared = len(path_sizes) if count > 1 else 0
         log_constant += float(log_shared) / count
-        layout = self._power, shared, 1 / count, np.array(kinds, np.int32)
+        layout = self._power, tie, shared, 1 / count, np.array(kinds, np.int32)
         return concentrations, priors.shape_rate, length_prior, log_constant, *layout
 
     def _coordinates(self, proportions: NDArray) -> NDArray:
@@ -169,10 +171,12 @@ class Target:
 
     def first_guess(self, topology: Topology) -> NDArray:
         """A start for the search for the mode, genes by coordinates."""
+        lengths = np.array([1.5 * gene.variable_share + 1 / gene.sites for gene in self.genes])
+        shared = list(self._coordinates(np.array(self.paths(topology).sizes)))
+        shared += [math.asinh(math.cbrt(lengths @ self.site_shares))] * (len(lengths) > 1)
         rows = []
-        for gene in self.genes:
-            row = list(self._coordinates(np.array(self.paths(topology).sizes)))
-            row.append(math.asinh((1.5 * gene.variable_share + 1 / gene.sites) ** (1 / 3)))
+        for gene, length in zip(self.genes, lengths, strict=True):
+            row = [*shared, math.asinh(math.cbrt(length))]
             row += [min(1.0, self.priors.shape_rate ** (-1 / 3))] * self.model.gamma
             for start, values in _substitution_priors(self.model, self.priors).items():
                 observed = gene.base_counts if start == FREQUENCIES else 0.0

@@ -109,6 +109,12 @@ def judge(evidence: Evidence, taxa: Sequence[str], threshold: float = 0.0) -> Ve
     margin = test.log_bf - threshold if test else 0.0
     kind = verdict_kinds(margin, best == CONCATENATED, bool(disputes), len(genes) - len(silent)).item()
 
+    unsettled = [
+        _versus(pair, each) for pair, each in evidence.log_bf.items() if _unsettled(pair, each, evidence)
+    ]
+    if unsettled and not disputes:
+        text = "Undecided: no clades conflict, but a model's chains did not agree, so it has only a bound."
+        return Verdict(UNDECIDED, " ".join([text, *unsettled]))
     if kind == CONFLICT:
         return Verdict(CONFLICT, " ".join(_conflict(evidence, best, disputes, taxa, threshold)))
     if kind == TOO_LITTLE_INFORMATION:
@@ -134,6 +140,11 @@ def judge(evidence: Evidence, taxa: Sequence[str], threshold: float = 0.0) -> Ve
     if silent:
         reasons.append(f"But {_silent(silent)}")
     return Verdict(kind, " ".join([opening, *reasons]))
+
+
+def _unsettled(pair: tuple[str, str], factor: BayesFactor, evidence: Evidence) -> bool:
+    """Whether the winner's lead rests on a bound that points the wrong way."""
+    return evidence.winner in pair and not factor.settled
 
 
 def _conflict(
@@ -181,6 +192,8 @@ def _describe(dispute: CladeDispute, taxa: Sequence[str]) -> list[str]:
 
 def _versus(pair: tuple[str, str], factor: BayesFactor) -> str:
     first, second = (model.upper() for model in pair)
+    if not factor.settled:
+        return f"The log Bayes factor of {first} over {second} is {factor}."
     if factor.tie:
         return f"{first} and {second} are tied (log Bayes factor {factor})."
     if factor.log_bf < 0:

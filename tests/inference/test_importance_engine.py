@@ -1,0 +1,218 @@
+import json
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from twin import prior_mean_likelihoods
+
+import bfexplorer as bf
+from bfexplorer.inference.estimates import Precision
+from bfexplorer.inference.importance import engine as engine_module
+from bfexplorer.inference.importance.engine import ImportanceEngine
+from bfexplorer.models.sharing import MODELS
+from bfexplorer.progress import Cancelled, listening
+from bfexplorer.trees.topologies import tree_space
+
+DATA = Path(__file__).parents[1] / "data"
+STATES = {"A": 1, "C": 2, "G": 4, "T": 8, "R": 5, "Y": 10, "-": 15}
+
+
+def genes_of(*alignments):
+    genes = [
+        np.array([[STATES[base] for base in row] for row in rows.split()], np.uint8) for rows in alignments
+    ]
+    taxa = tuple("abcdefgh"[: len(genes[0])])
+    return bf.GeneSet(taxa, tuple(bf.Gene(f"gene{number}", gene) for number, gene in enumerate(genes, 1)))
+
+
+def engine_of(gene_set, seed=1, model="GTR+G", priors=None):
+    return ImportanceEngine(
+        gene_set, model=bf.SubstitutionModel.parse(model), priors=priors or bf.Priors(), seed=seed
+    )
+
+
+UNUSUAL = bf.Priors(
+    tree_length_shape=3,
+    tree_length_rate=2,
+    edge_concentration=2,
+    kappa=(4, 2),
+    frequencies=(3, 1, 2, 5),
+    invariant=(2, 5),
+    shape_rate=3,
+    multiplier_concentration=4,
+)
+
+
+@pytest.mark.parametrize(
+    ("alignments", "model", "priors"),
+    [
+        (["ACA ACA ATG ATG", "GT GT GC AT"], "GTR+G", bf.Priors()),
+        (["ACA ACA ATG AYG", "G G R A"], "HKY+I+G3", UNUSUAL),
+        (["AAC AAC AAT AAT", "GT GT GT GT"], "JC+I", bf.Priors(edge_rate=10)),
+        (["AC AC GC GC", "GT GT GC GT"], "GTR", replace(bf.BPIC_PRIORS, edge_concentration=0.6)),
+        (["AC AC -- GC GT", "-- G- -- AT AT"], "JC", bf.Priors(tree_length_rate=1)),
+        (["-- AC AT GT GT", "-- G- -- -- --"], "HKY", bf.Priors(edge_rate=4)),
+    ],
+)
+def test_a_few_sites_match_the_mean_likelihood_over_prior_draws(alignments, model, priors):
+    gene_set = genes_of(*alignments)
+    topologies = tree_space(len(gene_set.taxa)).topologies
+    expected = prior_mean_likelihoods(
+        gene_set, topologies, bf.SubstitutionModel.parse(model), priors, 40_000, 1
+    )
+    found = bf.compare(gene_set, model=model, priors=priors, se=0.01, seed=1, jobs=1).evidence.models
+    for name, (log_ml, se) in expected.items():
+        assert se < 0.06
+        assert abs(found[name].log_ml - log_ml) < 3 * math.hypot(se, found[name].se), name
+
+
+@pytest.mark.parametrize("taxa", [4, 6])
+def test_no_data_has_probability_one(taxa):
+    evidence = engine_of(genes_of("--- " * taxa, "-- " * taxa)).evidence(MODELS, Precision(0.02))
+    for estimate in evidence.models.values():
+        assert abs(estimate.log_ml) < 3 * estimate.se <= 0.06
+    assert evidence.genes[0].posterior.information < 0.5
+
+
+def test_a_simulated_file_matches_independent_values():
+    found = bf.compare(bf.read_genes(DATA / "six_three.nex"), se=0.03, seed=1).evidence.models
+    for name, expected in {"concatenated": -4583.57, "hetero": -4561.00, "separate": -4566.94}.items():
+        assert found[name].se <= 0.03
+        assert abs(found[name].log_ml - expected) < 0.06 + 3 * found[name].se
+
+
+@pytest.mark.parametrize("index", [0, 1, 2, 3, 6, 7, 8, 9])
+def test_reference_values_hold(shared_data, index):
+    """The two slowest cases are left to verification/reference.py."""
+    case = json.loads((shared_data / "reference.json").read_text())["marginal_likelihoods"][index]
+    gene_set = bf.read_genes(shared_data / case["file"], genes=case.get("genes"))
+    result = bf.compare(gene_set, se=0.02 if "information" in case else 0.1, seed=1)
+    found = dict(result.evidence.models) | {gene.name: gene.estimate for gene in result.evidence.genes}
+    for name, expected in case["values"].items():
+        assert abs(found[name].log_ml - expected["log_ml"]) < expected["within"] + 3 * found[name].se, name
+    if "information" in case:
+        information = [gene.posterior.information for gene in result.evidence.genes]
+        assert information == pytest.approx(case["information"], abs=1.5)
+        assert result.dissonance == pytest.approx(case["dissonance"], abs=0.02)
+
+
+def test_errors_match_the_spread_over_seeds():
+    gene_set = bf.read_genes(DATA / "four_hard.nex", genes="long_tail,ridge")
+    runs = [engine_of(gene_set, seed).evidence(MODELS, Precision(0.1)) for seed in range(30)]
+    for values in (
+        *([(run.models[name].log_ml, run.models[name].se) for run in runs] for name in MODELS),
+        [(factor.log_bf, factor.se) for factor in (run.log_bf["hetero", "separate"] for run in runs)],
+    ):
+        estimates, errors = np.transpose(values)
+        assert errors.max() <= 0.1
+        assert 0.55 < estimates.std(ddof=1) / errors.mean() < 1.35  # about 3 sd of this ratio, for 30 seeds
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_search_finds_what_ranking_every_topology_does(seed):
+    gene_set = bf.simulate_genes(
+        bf.SimulationSettings(genes=3, sites=300, height=0.2, theta_ratio=3), seed=seed
+    ).gene_set
+    searched, exhaustive = engine_of(gene_set), engine_of(gene_set)
+    for model in ("concatenated", "hetero"):
+        found, everything = (engine.shared_sum(model, range(3)) for engine in (searched, exhaustive))
+        found.explore(0.01)
+        for row in everything.rows:
+            row.rank(np.arange(105))
+        assert everything.shares()[found.shares() > 0].sum() > 0.99
+
+
+def test_the_order_of_taxa_and_genes_does_not_matter():
+    gene_set = bf.read_genes(DATA / "six_three.nex")
+    gene_set.genes[1].states[0] = 15
+    shuffled = gene_set.select(
+        genes=gene_set.names[::-1], taxa=[gene_set.taxa[i] for i in (3, 0, 5, 1, 4, 2)]
+    )
+    one, other = (bf.compare(each, seed=1, jobs=1).evidence.models for each in (gene_set, shuffled))
+    for name in MODELS:
+        assert abs(one[name].log_ml - other[name].log_ml) < 3 * math.hypot(one[name].se, other[name].se)
+
+
+def test_the_seed_fixes_the_result_whatever_the_threads():
+    gene_set = bf.read_genes(DATA / "six_three.nex")
+    one, two, other = (
+        bf.compare(gene_set, seed=seed, jobs=jobs).to_dict() for seed, jobs in [(5, 1), (5, 2), (6, 1)]
+    )
+    assert one == two
+    assert one["models"] != other["models"]
+
+
+def test_precision_can_follow_the_question():
+    evidence = engine_of(bf.read_genes(DATA / "six_three.nex")).evidence(MODELS, Precision(0.1, 0.05))
+    assert evidence.precise
+    assert all(factor.se <= max(0.1, 0.05 * abs(factor.log_bf)) for factor in evidence.log_bf.values())
+    assert evidence.models["concatenated"].se > 0.1
+
+
+def test_a_missed_target_is_reported(monkeypatch):
+    monkeypatch.setattr(engine_module, "MAX_ROUNDS", 1)
+    monkeypatch.setattr("bfexplorer.inference.importance.integral._WORST_SPREAD", 0.01)
+    result = bf.compare(bf.read_genes(DATA / "four_hard.nex"), se=0.02, seed=1, jobs=1)
+    assert not result.evidence.precise
+    assert result.evidence.models["separate"].se > 0.02
+    assert "cap on effort" in result.summary()
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_work_stops_when_asked(jobs):
+    calls = []
+
+    def stop_soon(fraction, message):
+        calls.append(fraction)
+        if len(calls) > 4:
+            raise Cancelled
+
+    with listening(stop_soon), pytest.raises(Cancelled):
+        bf.compare(bf.read_genes(DATA / "six_three.nex"), se=0.001, seed=1, jobs=jobs)
+
+
+def test_hetero_draws_surround_the_true_parameters():
+    priors = bf.Priors(tree_length_shape=20, tree_length_rate=20, edge_concentration=5, frequencies=(5,) * 4)
+    simulated = bf.simulate_from_prior(
+        "hetero", taxa=5, sites=[3000, 3000], model=bf.SubstitutionModel(), priors=priors, seed=2
+    )
+    draws = engine_of(simulated.gene_set, priors=priors).hetero_draws(60)
+    for gene, truth in enumerate(simulated.truth):
+        assert all(draw[gene][0].keys() == truth.edges.keys() for draw in draws)
+        values = np.array(
+            [[*(draw[gene][0][c] for c in truth.edges), *draw[gene][1].frequencies] for draw in draws]
+        )
+        expected = [*truth.edges.values(), *truth.parameters.frequencies]
+        assert np.all(np.abs(values.mean(axis=0) - expected) < 4 * values.std(axis=0))
+
+
+def extreme(kind):
+    rng = np.random.default_rng(3)
+    settings = bf.SimulationSettings(taxa=5, genes=2, sites=400, height=0.1, theta_ratio=0.1)
+    gene_set = bf.simulate_genes(settings, seed=3).gene_set
+    change = {
+        "identical sequences": lambda states: np.tile(states[0], (5, 1)),
+        "one site": lambda states: states[:, :1],
+        "no G": lambda states: np.where(states == 4, 1, states),
+        "only A": lambda states: np.ones_like(states),
+        "90% gaps": lambda states: np.where(rng.random(states.shape) < 0.9, 15, states),
+        "saturation": lambda states: 1 << rng.integers(4, size=(5, 60)),
+        "a million sites": lambda states: np.tile(states, 1250),
+    }[kind]
+    return replace(
+        gene_set, genes=tuple(bf.Gene(g.name, change(g.states).astype(np.uint8)) for g in gene_set.genes)
+    )
+
+
+@pytest.mark.parametrize(
+    "kind", ["identical sequences", "one site", "no G", "only A", "90% gaps", "saturation", "a million sites"]
+)
+def test_extreme_data_give_repeatable_finite_answers(kind):
+    gene_set = extreme(kind)
+    one, other = (bf.compare(gene_set, seed=seed, jobs=1).evidence for seed in (1, 2))
+    assert one.precise
+    for name in MODELS:
+        first, second = one.models[name], other.models[name]
+        assert abs(first.log_ml - second.log_ml) < 3 * math.hypot(first.se, second.se) < 0.43

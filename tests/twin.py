@@ -1,0 +1,107 @@
+"""The importance engine's plain twin: textbook pruning, and the mean likelihood over prior draws."""
+
+import numpy as np
+from scipy import linalg, special, stats
+
+from bfexplorer.trees.splits import children, root_clade
+
+
+def site_likelihoods(states, edges, parameters, categories):
+    """One matrix exponential for each edge and category, and one recursion down the tree."""
+    root = root_clade(len(states))
+    forks = children(edges, root)
+    allowed = (states[:, :, None] >> np.arange(4) & 1).astype(float)
+    frequencies = np.array(parameters.frequencies)
+
+    def above(clade, rate):
+        if clade in forks:
+            below = np.prod([above(child, rate) for child in forks[clade]], axis=0)
+        else:
+            below = allowed[clade.bit_length() - 1]
+        return below @ linalg.expm(parameters.rate_matrix() * rate * edges[clade]).T
+
+    rates, weights = parameters.site_rates(categories)
+    return sum(
+        w * (allowed[0] * above(root, rate)) @ frequencies for rate, w in zip(rates, weights, strict=True)
+    )
+
+
+def prior_mean_likelihoods(gene_set, topologies, model, priors, draws, seed):
+    """Each model's log marginal likelihood and its standard error, by brute force. For a few sites only."""
+    rng = np.random.default_rng(seed)
+    taxa, sites = len(gene_set.taxa), np.array([gene.sites for gene in gene_set.genes])
+    count = 2 * taxa - 3
+
+    def draw_edges():
+        if priors.edge_rate:
+            return rng.exponential(1 / priors.edge_rate, (count, draws))
+        length = rng.gamma(priors.tree_length_shape, 1 / priors.tree_length_rate, draws)
+        return length * rng.dirichlet([priors.edge_concentration] * count, draws).T
+
+    shared = draw_edges()
+    multipliers = rng.dirichlet([priors.multiplier_concentration] * len(sites), draws) * sites.sum() / sites
+    own, together = [], []
+    for index, gene in enumerate(gene_set.genes):
+        likelihood = _vectorised_likelihood(gene.states, model, priors, draws, rng)
+        own.append(likelihood(topologies, draw_edges()))
+        together.append(likelihood(topologies, shared * multipliers[:, index]))
+
+    def estimate(log_value, relative_parts):
+        return log_value, np.sqrt(sum(part.var() for part in relative_parts) / draws)
+
+    concatenated = np.prod(together, axis=0).mean(axis=0)
+    table = np.mean(own, axis=2)
+    shares = table.prod(axis=0) / table.prod(axis=0).sum()
+    return {
+        "concatenated": estimate(np.log(concatenated.mean()), [concatenated / concatenated.mean()]),
+        "hetero": estimate(
+            np.log(table.prod(axis=0).mean()), [shares / z @ each for z, each in zip(table, own, strict=True)]
+        ),
+        "separate": estimate(
+            np.log(table.mean(axis=1)).sum(), [each.mean(axis=0) / each.mean() for each in own]
+        ),
+    }
+
+
+def _vectorised_likelihood(states, model, priors, draws, rng):
+    """Draw the substitution parameters, and return the likelihood as a function of topologies and edges."""
+    frequencies, exchange = np.full((draws, 4), 0.25), np.ones((draws, 6))
+    if model.family != "JC":
+        frequencies = rng.dirichlet(priors.frequencies, draws)
+    if model.family == "GTR":
+        exchange = rng.dirichlet(priors.exchangeabilities, draws)
+    if model.family == "HKY":
+        share = rng.beta(*priors.kappa, draws)
+        exchange[:, [1, 4]] = (share / (1 - share))[:, None]
+    invariant = rng.beta(*priors.invariant, draws) if model.invariant else np.zeros(draws)
+    shape = np.maximum(rng.exponential(1 / priors.shape_rate, (draws, 1)), 1e-3)
+    cuts = stats.gamma.ppf(np.linspace(0, 1, model.categories + 1), shape)
+    rates = model.categories * np.diff(special.gammainc(shape + 1, cuts)) / (1 - invariant[:, None])
+
+    matrix = np.zeros((draws, 4, 4))
+    matrix[:, *np.triu_indices(4, 1)] = exchange
+    matrix = (matrix + matrix.swapaxes(1, 2)) * frequencies[:, None]
+    leaving = matrix.sum(axis=2)
+    matrix = (matrix - leaving[:, :, None] * np.eye(4)) / (leaving * frequencies).sum(axis=1)[:, None, None]
+    roots = np.sqrt(frequencies)
+    values, vectors = np.linalg.eigh(roots[:, :, None] * matrix / roots[:, None])
+    left, right = vectors / roots[:, :, None], vectors.swapaxes(1, 2) * roots[:, None]
+    allowed = (states[:, None, :] >> np.arange(4)[:, None] & 1).astype(float)
+    root = root_clade(len(states))
+
+    def likelihood(topologies, lengths):
+        decays = np.exp(np.minimum(values, 0)[:, None] * (rates * lengths[:, :, None])[..., None])
+        transitions = (left[:, None] * decays[..., None, :]) @ right[:, None]
+        tips = {1 << taxon: transitions[taxon] @ allowed[taxon] for taxon in range(1, len(states))}
+        found = []
+        for topology in topologies:
+            above = dict(tips)
+            for clade, (one, other) in children(topology, root).items():
+                edge = 0 if clade == root else len(states) + topology.index(clade)
+                above[clade] = transitions[edge] @ (above[one] * above[other])
+            varying = np.einsum("db,bs,dcbs->ds", frequencies, allowed[0], above[root]) / model.categories
+            constant = frequencies @ allowed.prod(axis=0)
+            found.append(((1 - invariant[:, None]) * varying + invariant[:, None] * constant).prod(axis=1))
+        return np.array(found)
+
+    return likelihood
