@@ -145,9 +145,9 @@ class Visitor:
         track.click(position={"x": share * track.bounding_box()["width"], "y": 2}, force=True)
 
     def upload_study(self, content):
-        chooser = self.page.locator(".study-file input[type=file]")
-        if not chooser.count():
+        if not self.page.locator(".study-file").count():
             self.press("Save or open")
+        chooser = self.page.locator(".study-file input[type=file]")
         chooser.set_input_files(
             {"name": "study.sqlite", "mimeType": "application/x-sqlite3", "buffer": content}
         )

@@ -14,7 +14,9 @@ from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree, topolog
 from bfexplorer.studies.simulation import ReplicateDetail, SimulationStudy
 
 _GRAPH_CAPTION = "A line joins two genes if SEPARATE beats HETERO for them, or if their clades conflict."
-_SCROLL = """<script>document.querySelector("main")?.scrollTo({top: 520, behavior: "smooth"})</script>"""
+_SCROLL = """<script>
+setTimeout(() => document.querySelector("main")?.scrollTo({top: 520, behavior: "smooth"}), 200)
+</script>"""
 
 
 class ReplicateView(pn.viewable.Viewer):

@@ -39,15 +39,16 @@ def test_the_plot_fills_restarts_stops_and_survives_bad_settings(visitor):
         ("Taxa", 3, "number of taxa must be"),
     ]:
         visitor.enter(label, value)
-        expect(page.get_by_role("alert")).to_contain_text(words)
+        expect(page.locator(".problem")).to_contain_text(words)
         assert all(point in visitor.points() for point in kept)
     assert visitor.server.workers_idle()
 
 
 def test_a_link_restores_a_result_that_can_be_explored_and_taken_away(visitor):
     page = visitor.open(**SMALL, replicates=6, height="tall")
-    expect(page.get_by_role("alert")).to_contain_text("height could not be read")
+    expect(page.locator(".problem")).to_contain_text("height could not be read")
     points = visitor.points(at_least=6)
+    expect(page.locator(".table-wins")).to_be_visible()
     table = rows(visitor)
     assert [[int(row["replicate"]), float(row["dissonance"])] for row in table] == [
         [n, y] for n, _, y in points
@@ -78,7 +79,7 @@ def test_a_link_restores_a_result_that_can_be_explored_and_taken_away(visitor):
     expect(page.locator(".watch")).to_contain_text("say nothing")
     expect(visitor.box("Taxa")).to_have_value("6")
     visitor.upload_study(b"not a study")
-    expect(page.get_by_role("alert")).to_contain_text("not a bfexplorer study")
+    expect(page.locator(".problem")).to_contain_text("not a bfexplorer study")
     visitor.upload_study(saved)
     expect(visitor.box("Taxa")).to_have_value("4")
     expect(page.locator(".verdict")).to_contain_text("Of 6 simulated")

@@ -16,10 +16,12 @@ from bfexplorer.plots.theme import THEME
 
 def download(label: str, filename: str, content: Callable[[], bytes | str], **options: Any) -> Any:
     """A button that makes a file when pressed, in a thread so that other visitors do not wait."""
-    return _file_button(label, filename, lambda: asyncio.to_thread(content), **options)
+    return file_button(label, filename, lambda: asyncio.to_thread(content), **options)
 
 
-def _file_button(label: str, filename: str, content: Callable[[], Awaitable[Any]], **options: Any) -> Any:
+def file_button(label: str, filename: str, content: Callable[[], Awaitable[Any]], **options: Any) -> Any:
+    """Like `download`, for content that is awaited: it can begin on the event loop, as plots must."""
+
     async def make() -> io.BytesIO:
         made = await content()
         return io.BytesIO(made.encode() if isinstance(made, str) else made)
@@ -91,7 +93,7 @@ class Figure(Part):
 
             return await asyncio.to_thread(drawing(self.exported(), format))
 
-        return _file_button(format.upper(), f"{filename}.{format}", content, width=52)
+        return file_button(format.upper(), f"{filename}.{format}", content, width=52)
 
     def __panel__(self) -> pn.Column:
         return self._layout

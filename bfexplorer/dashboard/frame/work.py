@@ -97,6 +97,8 @@ class Work:
         started = time.monotonic()
         try:
             async for outcomes in job.updates(TICK_SECONDS if job.plan else CALL_TICK_SECONDS):
+                while not self._tab_closed() and _browser_is_drawing():
+                    await asyncio.sleep(CALL_TICK_SECONDS)
                 before = time.thread_time()
                 self._show_progress(job, what, time.monotonic() - started)
                 yield outcomes
@@ -156,9 +158,7 @@ class Work:
 
     def _tab_closed(self) -> bool:
         """Bokeh destroys a session up to half a minute after its tab closes, which is long to compute on."""
-        context = pn.state.curdoc and pn.state.curdoc.session_context
-        session = getattr(context, "session", None)
-        if session and session.connection_count:
+        if _connected():
             self._connected_at = time.monotonic()
         return self._connected_at is not None and time.monotonic() - self._connected_at > ABSENT_SECONDS
 
@@ -193,6 +193,17 @@ class Work:
             self.stop()
         else:
             self.resume()
+
+
+def _connected() -> bool:
+    context = pn.state.curdoc and pn.state.curdoc.session_context
+    session = getattr(context, "session", None)
+    return bool(session and session.connection_count)
+
+
+def _browser_is_drawing() -> bool:
+    """Between connecting and first drawing the page, a browser can lose an update or apply it twice."""
+    return _connected() and not pn.state.loaded
 
 
 def _time_left(seconds: float | None) -> str:
