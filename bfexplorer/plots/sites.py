@@ -1,0 +1,68 @@
+"""The trees in a conflict, the sites behind it, and the bootstrap test of it."""
+
+import holoviews as hv
+import numpy as np
+from bokeh.models import HoverTool
+
+from bfexplorer.plots.style import BLUE, CONFLICT, INK, ORANGE, frame
+from bfexplorer.plots.trees import ShownTree, tree_plot
+from bfexplorer.studies.bootstrap import BootstrapTest
+from bfexplorer.studies.conflict import Conflict
+from bfexplorer.studies.congruence_result import Congruence
+from bfexplorer.studies.sites import SiteSupport
+
+MAX_SITES = 3000
+MAX_GROUPS = 12
+
+
+def conflict_trees(conflict: Conflict) -> hv.Overlay:
+    """The two topologies, with clade probabilities. A thick edge is one that the other tree lacks."""
+    shared = set.intersection(*(set(rival.topology) for rival in conflict.rivals))
+    shown = [
+        ShownTree(rival.topology, f"{place} tree: {rival.title}", rival.support, set(rival.topology) - shared)
+        for place, rival in zip(("First", "Second"), conflict.rivals, strict=False)
+    ]
+    return tree_plot(shown, taxa=conflict.taxa, columns=2)
+
+
+def group_trees(congruence: Congruence) -> hv.Overlay:
+    """The topologies of the 12 largest groups. A thick edge is one that the largest group's lacks."""
+    groups, taxa = congruence.groups[:MAX_GROUPS], congruence.overall.taxa
+    shown = [
+        ShownTree(group.tree, f"Group {number}", group.support, set(group.tree) - set(groups[0].tree))
+        for number, group in enumerate(groups, start=1)
+    ]
+    return tree_plot(shown, taxa=taxa, columns=3 if len(taxa) <= 12 else 2)
+
+
+def site_plot(sites: SiteSupport) -> hv.Overlay:
+    """Each site's support along the gene: up for the first tree. A long gene shows its 3000 strongest."""
+    strongest = np.sort(np.argsort(-np.abs(sites.support), kind="stable")[:MAX_SITES])
+    table = sites.to_frame().iloc[strongest].assign(zero=0.0)
+    table["colour"] = np.where(table.support > 0, BLUE, ORANGE)
+    reach = 1.15 * max(table.support.abs().max(), 0.5)
+    notable = table[table.support.abs() > 0.12 * reach]
+    tooltips = [("Site", "@site"), ("Support", "@support{0.00}"), ("Bases", "@bases")]
+    stems = hv.Segments((table.site, table.zero, table.site, table.support, table.colour), vdims="colour")
+    layers = [
+        hv.Points(notable, ["site", "support"], ["bases", "colour"]).opts(
+            color="colour", size=7, tools=[HoverTool(tooltips=tooltips, limit=2, visible=False)]
+        ),
+        stems.opts(color="colour", line_width=1.3),
+    ]
+    axes = {"xlim": (0, 1.01 * sites.numbers[-1] + 1), "ylim": (-reach, reach)}
+    return hv.Overlay([layer for layer in layers if len(layer)]).opts(
+        **frame(210, **axes, xlabel="Site", ylabel="First tree over second")
+    )
+
+
+def bootstrap_plot(test: BootstrapTest) -> hv.Overlay:
+    """The resamples' gains in log likelihood, and a line at that of the data."""
+    top = 1.05 * max(*test.null, test.statistic, 1.0)
+    counts, edges = np.histogram(np.maximum(test.null, 0), 40, (0, top))
+    layers = [
+        hv.Histogram((edges, counts)).opts(fill_color=INK, line_color=None),
+        hv.VLine(test.statistic).opts(color=CONFLICT, line_width=2.5),
+    ]
+    labels = {"xlabel": "Log likelihood gained by separate trees", "ylabel": "Resamples"}
+    return hv.Overlay(layers).opts(**frame(200, xlim=(-0.01 * top, top), **labels))
