@@ -6,6 +6,7 @@ from .data.tree_samples import read_tree_samples as read_tree_samples
 from .data.writing import save_files as save_files
 from .errors import InputError as InputError
 from .examples.registry import load_example as load_example
+from .inference.mcmc.diagnostics import NotConverged as NotConverged
 from .models.priors import BPIC_PRIORS as BPIC_PRIORS
 from .models.priors import Priors as Priors
 from .models.substitution import SubstitutionModel as SubstitutionModel
@@ -15,6 +16,7 @@ from .plots.calibration import reliability_plot as reliability_plot
 from .plots.congruence import congruence_graph as congruence_graph
 from .plots.congruence_map import congruence_heat_map as congruence_heat_map
 from .plots.export import save_figure as save_figure
+from .plots.heterotachy import heterotachy_plot as heterotachy_plot
 from .plots.replicate import genes_in_species_tree as genes_in_species_tree
 from .plots.replicate import topology_key as topology_key
 from .plots.replicate import topology_posteriors as topology_posteriors
@@ -24,6 +26,12 @@ from .plots.sites import conflict_trees as conflict_trees
 from .plots.sites import group_trees as group_trees
 from .plots.sites import site_plot as site_plot
 from .plots.sweep import sweep_plot as sweep_plot
+from .plots.tree_length import bias_plot as bias_plot
+from .plots.tree_length import edge_prior_plot as edge_prior_plot
+from .plots.tree_length import partition_plot as partition_plot
+from .plots.tree_length import partition_trees as partition_trees
+from .plots.tree_length import treatment_trees as treatment_trees
+from .plots.tree_length import tree_length_plot as tree_length_plot
 from .plots.trees import ShownTree as ShownTree
 from .plots.trees import tree_plot as tree_plot
 from .reports.full_analysis import Report as Report
@@ -45,6 +53,10 @@ from .studies.conflict import examine_conflict as examine_conflict
 from .studies.congruence import compare_pairs as compare_pairs
 from .studies.congruence_result import Congruence as Congruence
 from .studies.dissonance import measure_dissonance as measure_dissonance
+from .studies.heterotachy import mistaken_heterotachy as mistaken_heterotachy
+from .studies.heterotachy import simulate_conflict as simulate_conflict
+from .studies.posterior import Posterior as Posterior
+from .studies.posterior import sample_posterior as sample_posterior
 from .studies.sensitivity import prior_sensitivity as prior_sensitivity
 from .studies.significance import DissonanceTest as DissonanceTest
 from .studies.significance import assess_dissonance as assess_dissonance
@@ -56,3 +68,8 @@ from .studies.sites import site_support as site_support
 from .studies.sweep import load_sweep as load_sweep
 from .studies.sweep import sweep as sweep
 from .studies.sweep_result import sweep_cells as sweep_cells
+from .studies.tree_length import tree_lengths as tree_lengths
+from .studies.tree_length_prior import edge_prior_sensitivity as edge_prior_sensitivity
+from .studies.tree_length_result import TreeLengths as TreeLengths
+from .studies.tree_length_simulation import simulate_partitions as simulate_partitions
+from .studies.tree_length_simulation import tree_length_bias as tree_length_bias
