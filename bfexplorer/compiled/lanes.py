@@ -19,21 +19,22 @@ from numba.extending import intrinsic, models, overload, register_model
 from bfexplorer.compiled.compiler import inlined
 
 WIDTH = 8
+WIDE = 4 * WIDTH  # for short loops, whose overhead and latency several registers can share
 
 Lanes = Any  # for annotations: the type has no Python counterpart
 
 
 class LanesType(types.Type):
-    def __init__(self, dtype: types.Type) -> None:
-        self.dtype = dtype
-        super().__init__(name=f"Lanes({dtype})")
+    def __init__(self, dtype: types.Type, width: int = WIDTH) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(name=f"Lanes({dtype}, {width})")
 
 
 @register_model(LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: LanesType) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, WIDTH))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
 def _vector(context: Any, builder: Any, value: Any, given: types.Type, wanted: LanesType) -> Any:
@@ -46,7 +47,7 @@ def _vector(context: Any, builder: Any, value: Any, given: types.Type, wanted: L
         return convert(value, vector)
     scalar = context.cast(builder, value, given, wanted.dtype)
     first = builder.insert_element(vector(ir.Undefined), scalar, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), wanted.width)(None))
 
 
 def _lanewise(operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
@@ -80,38 +81,48 @@ _define_operator("fmul", operator.mul, operator.imul)
 _define_operator("fdiv", operator.truediv, operator.itruediv)
 
 
-def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+def _lanes_of(dtype: types.Type, example: Any) -> LanesType:
+    return LanesType(dtype, getattr(example, "width", WIDTH))
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, lanes: LanesType) -> Any:
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, values[0])
     pointer = builder.gep(array.data, [context.cast(builder, values[1], index_type, types.intp)])
-    return builder.bitcast(pointer, context.get_value_type(LanesType(array_type.dtype)).as_pointer())
+    return builder.bitcast(pointer, context.get_value_type(lanes).as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, offset: Any) -> Any:
-    """The WIDTH numbers from flat position `offset` of a C-contiguous array. Bounds are not checked."""
-
+def _loader(width: int) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=4)
+        return builder.load(_address(context, builder, signature, values, signature.return_type), align=4)
 
-    return (LanesType(array.dtype)(array, offset), generate) if array.layout == "C" else None
+    @intrinsic
+    def load(_: Any, array: Any, offset: Any) -> Any:
+        return (LanesType(array.dtype, width)(array, offset), generate) if array.layout == "C" else None
+
+    return load
+
+
+# load(array, offset) reads from a flat position of a C-contiguous array. Bounds are not checked.
+load, load_wide = _loader(WIDTH), _loader(WIDE)
 
 
 @intrinsic
 def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
-    """Write lanes, or a repeated scalar, at flat position `offset` of a C-contiguous array."""
+    """Write lanes, or WIDTH copies of a scalar, at flat position `offset` of a C-contiguous array."""
+    lanes = _lanes_of(array.dtype, value)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = _vector(context, builder, values[2], value, LanesType(array.dtype))
-        builder.store(vector, _address(context, builder, signature, values), align=4)
+        vector = _vector(context, builder, values[2], value, lanes)
+        builder.store(vector, _address(context, builder, signature, values, lanes), align=4)
 
     return (types.none(array, offset, value), generate) if array.layout == "C" else None
 
 
 @intrinsic
 def like(_: Any, example: Any, value: Any) -> Any:
-    """`value`, a scalar or lanes, as lanes in the precision of `example`, an array or lanes."""
-    lanes = LanesType(example.dtype)
+    """`value`, a scalar or lanes, as lanes like `example`; for an array, WIDTH of them in its precision."""
+    lanes = _lanes_of(example.dtype, example)
     return lanes(example, value), lambda c, b, _, values: _vector(c, b, values[1], value, lanes)
 
 
@@ -134,7 +145,7 @@ def _is_single(vector: Any) -> bool:
 
 
 def _call_llvm(name: str, builder: Any, vector: Any) -> Any:
-    suffix = f"v{WIDTH}f{32 if _is_single(vector) else 64}"
+    suffix = f"v{vector.type.count}f{32 if _is_single(vector) else 64}"
     function_type = ir.FunctionType(vector.type, [vector.type])
     function = cgutils.get_or_insert_function(builder.module, function_type, f"llvm.{name}.{suffix}")
     return builder.call(function, [vector])
@@ -158,19 +169,25 @@ def absolute(_: Any, value: Any) -> Any:
 def _float_layout(vector: Any) -> tuple[Any, int, int]:
     """The matching integer vector type, the mantissa's bits and the exponent's bias."""
     bits, mantissa, bias = (32, 23, 127) if _is_single(vector) else (64, 52, 1023)
-    return ir.VectorType(ir.IntType(bits), WIDTH), mantissa, bias
+    return ir.VectorType(ir.IntType(bits), vector.type.count), mantissa, bias
 
 
-_INT32_LANES = ir.VectorType(ir.IntType(32), WIDTH)  # AVX2 converts only these to and from floats
+def _int32_lanes(vector: Any) -> Any:
+    """AVX2 converts only 32-bit integers to and from floats."""
+    return ir.VectorType(ir.IntType(32), vector.type.count)
+
+
+def _repeated(vector_type: Any, value: float) -> Any:
+    return vector_type([value] * vector_type.count)
 
 
 @intrinsic
 def _power_of_two(_: Any, exponent: Any) -> Any:
     def emit(builder: Any, whole: Any) -> Any:
         integers, mantissa, bias = _float_layout(whole)
-        power = builder.sext(builder.fptosi(whole, _INT32_LANES), integers)
-        biased = builder.add(power, integers([bias] * WIDTH))
-        return builder.bitcast(builder.shl(biased, integers([mantissa] * WIDTH)), whole.type)
+        power = builder.sext(builder.fptosi(whole, _int32_lanes(whole)), integers)
+        biased = builder.add(power, _repeated(integers, bias))
+        return builder.bitcast(builder.shl(biased, _repeated(integers, mantissa)), whole.type)
 
     return _lanewise((exponent,), emit)
 
@@ -178,12 +195,12 @@ def _power_of_two(_: Any, exponent: Any) -> Any:
 def _split_float(builder: Any, value: Any) -> tuple[Any, Any]:
     """Mantissa in [sqrt(1/2), sqrt(2)) and exponent, such that value = mantissa * 2 ** exponent."""
     integers, mantissa, _ = _float_layout(value)
-    shift = integers([mantissa] * WIDTH)
+    shift = _repeated(integers, mantissa)
     bits = builder.bitcast(value, integers)
-    lowest = builder.bitcast(value.type([math.sqrt(0.5)] * WIDTH), integers)
+    lowest = builder.bitcast(_repeated(value.type, math.sqrt(0.5)), integers)
     exponent = builder.ashr(builder.sub(bits, lowest), shift)
     scaled = builder.bitcast(builder.sub(bits, builder.shl(exponent, shift)), value.type)
-    return scaled, builder.sitofp(builder.trunc(exponent, _INT32_LANES), value.type)
+    return scaled, builder.sitofp(builder.trunc(exponent, _int32_lanes(value)), value.type)
 
 
 @intrinsic
@@ -201,10 +218,10 @@ def _series(coefficients: list[float], single_terms: int) -> Any:
 
     def emit(builder: Any, x: Any) -> Any:
         *lower, highest = coefficients[:single_terms] if _is_single(x) else coefficients
-        total = x.type([highest] * WIDTH)
+        total = _repeated(x.type, highest)
         for coefficient in reversed(lower):
             product = builder.fmul(total, x, flags=["contract"])
-            total = builder.fadd(product, x.type([coefficient] * WIDTH), flags=["contract"])
+            total = builder.fadd(product, _repeated(x.type, coefficient), flags=["contract"])
         return total
 
     return intrinsic(lambda _, x: _lanewise((x,), emit))

@@ -134,7 +134,9 @@ class _Study:
         from bfexplorer.studies.grouping import best_grouping
 
         log_bf, clashes = result.matrix(result.topology.log_bf, 0.0), result.matrix(result.clashes, False)
-        groups, certainty = best_grouping(self._agreement, log_bf, clashes, result.information)
+        groups, certainty = best_grouping(
+            self._agreement, log_bf, clashes, result.information, len(result.overall.taxa)
+        )
         return groups, certainty, self._left_out(result, clashes, groups[0]) if len(clashes) > 2 else ()
 
     def with_sets(

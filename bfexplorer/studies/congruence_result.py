@@ -186,6 +186,16 @@ class Congruence(Result):
         a, b = sorted(find_names([first, second], self.names, "gene"))
         return self._pair_records(np.flatnonzero((self.pairs[0] == a) & (self.pairs[1] == b)))[0]
 
+    def strongest_rival(self, gene: str) -> str | None:
+        """The gene whose topology conflicts most with this one's, if any does."""
+        (index,) = find_names([gene], self.names, "gene")
+        first, second = self.pairs
+        own = np.flatnonzero(self.conflicts() & ((first == index) | (second == index)))
+        if not len(own):
+            return None
+        worst = own[self.topology.log_bf[own].argmin()]
+        return self.names[first[worst] + second[worst] - index]
+
     def group_files(self, gene_set: GeneSet) -> dict[str, str]:
         """Each group's alignment and partition files for IQ-TREE and MrBayes, by file name."""
         analysis = self.overall.analysis

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from bfexplorer.inference.agreement import Agreement
+from bfexplorer.trees.distribution import log_rooted_topologies
 
 _HOPELESS = -12.0  # a mean pairwise log Bayes factor at which joining is not worth testing
 _LEAST_GAIN = 0.05  # in log units: less than this is Monte Carlo error, and would never settle
@@ -21,7 +22,7 @@ _MAX_ROUNDS = 30
 
 
 def best_grouping(
-    agreement: Agreement, log_bf: NDArray, clashes: NDArray[np.bool_], information: NDArray
+    agreement: Agreement, log_bf: NDArray, clashes: NDArray[np.bool_], information: NDArray, taxon_count: int
 ) -> tuple[list[list[int]], NDArray[np.float64]]:
     """The groups, largest first, and each gene's probability of its place given where the others are.
 
@@ -41,8 +42,22 @@ def best_grouping(
         if changed is None:
             break
         groups = changed
-    probabilities = softmax(scores, axis=1)[np.arange(len(scores)), _places(groups)]
-    return sorted(map(sorted, groups), key=lambda group: (-len(group), group)), probabilities
+    certainty = _certainty(groups, scores, taxon_count)
+    return sorted(map(sorted, groups), key=lambda group: (-len(group), group)), certainty
+
+
+def _certainty(groups: list[list[int]], scores: NDArray, taxon_count: int) -> NDArray[np.float64]:
+    """A gene that stands alone can have a group's topology by chance, and then it belongs with that group."""
+    places, genes = _places(groups), np.arange(len(scores))
+    companions = np.array([len(group) for group in groups]) - (places[:, None] == np.arange(len(groups)))
+    by_chance = np.exp(scores[:, :-1] - log_rooted_topologies(taxon_count - 1)) / np.maximum(companions, 1)
+    by_chance[companions == 0] = 0.0
+    probabilities = softmax(scores, axis=1)
+    own, alone = probabilities[genes, places], probabilities[:, -1]
+    single = companions[genes, places] == 0
+    return np.where(single, own * (1 - by_chance.max(axis=1)), own + alone * by_chance[genes, places]).clip(
+        0, 1
+    )
 
 
 def _first_grouping(affinity: NDArray, information: NDArray) -> list[list[int]]:

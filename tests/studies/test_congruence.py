@@ -102,8 +102,13 @@ def test_the_grouping_is_the_best_of_all(seed):
 
 
 def test_one_firmly_disputed_clade_of_eight_taxa_is_never_combinable():
-    first, second = (6, 14, 48, 192, 240), (12, 14, 48, 192, 240)
-    gene_set = genes_on([first, second], 130, seed=3)
+    # Both genes are sure of four clades. Only one added site in each resolves taxa 1 to 3, in different ways.
+    edges = dict.fromkeys(edge_clades((6, 14, 48, 192, 240), 8), 0.005) | {6: 0.0}
+    truth = [TrueGene(edges, SubstitutionParameters(), 1000)] * 2
+    gene_set = evolve_genes(truth, categories=1, rng=np.random.default_rng(1))
+    for gene, pair in zip(gene_set.genes, ([1, 2], [2, 3]), strict=True):
+        gene.states[:, 0] = 1
+        gene.states[pair, 0] = 2
     result = bf.compare_pairs(gene_set, model="JC", seed=1, jobs=1)
     assert result.topology.log_bf[0] > 0  # the Bayes factor alone would pass them
     assert result.overall.verdict.kind == result.verdict_kinds[0] == "conflict"

@@ -19,10 +19,13 @@ NO_WINDOW = np.zeros((0, 0))
 _LEAST_DRAWS = 32
 _PILOT_DRAWS = 256
 _BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
-_TAME_SPREAD = 5.0  # past this, the weights' variance is too rough a guide to the error
+_TAME_SPREAD = 7.0  # past this, the weights' variance is too rough a guide to the error
 _DECISIVE_PRECISION = 25.0  # a term asked for this much is most of its sum
 _REFIT_PRECISION = 60.0  # from here on, fitting the proposal to draws always repays itself
 _WORST_SPREAD = 50.0  # the cap on effort: no more draws than this for each unit of precision
+# On rugged posteriors the weights' own variance understates the squared error by about this factor, as
+# measured against long runs by verification/prior_errors.py.
+_CAUTION = 1.4
 _MAX_ADAPTATIONS = 12
 
 
@@ -47,9 +50,10 @@ class Integral:
         self._fit(start)
         pieces = self._survey() if survey else [[] for _ in start]
         self.rugged = any(pieces)
+        self._caution = _CAUTION if self.rugged or (target.long_tree and len(start) > 1) else 1.0
         self._proposal = self._first_proposal(pieces)
         self.spread = self.first_spread = math.nan
-        self._adaptations = 0
+        self._adaptations, self._least_draws = 0, _LEAST_DRAWS
         self._forget()
 
     @property
@@ -60,7 +64,7 @@ class Integral:
     def variance(self) -> float:
         """The squared standard error of `log_ml`."""
         # Draws that happened to miss the tail look calm, so an earlier, independent look has its say.
-        return max(self._counted_spread(), self.spread) / self._draws
+        return self._caution * max(self._counted_spread(), self.spread) / self._draws
 
     def scout(self) -> float:
         """Try the first proposal, and return a rough log marginal likelihood."""
@@ -84,8 +88,10 @@ class Integral:
             self._adapt(precision, tame)
         else:
             self.spread = expected_spread
-        wanted = max(_LEAST_DRAWS, min(self.spread, _WORST_SPREAD) * max(1.15 * precision, 2))
-        batch = max(_BATCH_EVALUATIONS // (len(self.mode) * self._proposal.inner_draws), 8)
+        wanted = max(
+            self._least_draws, min(self.spread, _WORST_SPREAD) * max(1.1 * self._caution * precision, 2)
+        )
+        batch = max(_BATCH_EVALUATIONS // (len(self.mode) * self._proposal.inner_draws), 1)
         while self._draws < wanted:
             log_weights = self.draw(min(math.ceil(wanted - self._draws), batch)).log_weights
             highest = log_weights.max()
@@ -116,22 +122,22 @@ class Integral:
         # On a long tree, each refit reaches a little further into the tails than the last.
         refits = int(precision > (_DECISIVE_PRECISION / 4 if self.rugged else _REFIT_PRECISION))
         refits += self._target.long_tree and precision > 2 * _REFIT_PRECISION
-        count = _PILOT_DRAWS * (1 + (precision > _DECISIVE_PRECISION) + 2 * (refits > 1))
-        count *= 1 + self._adaptations // 2
+        refits = max(refits, self._adaptations + bool(self._adaptations))
         while True:
-            samples.append(self.draw(self._pilot_size(count)))
+            growth = (1 + (precision > _DECISIVE_PRECISION) + (refits > 1)) * (1 + self._adaptations / 3)
+            samples.append(self.draw(self._pilot_size(int(_PILOT_DRAWS * growth))))
             drawn = len(samples[-1].log_weights)
             self.spread = drawn / samples[-1].effective_size - 1
-            settled = self.spread < min(tame, drawn / 12) and len(samples) > refits
+            settled = self.spread < min(tame, drawn / 12) and self._adaptations >= refits
             if (settled and self.spread * precision < 4 * drawn) or not self.can_adapt:
+                self._least_draws = max(drawn // 2, _LEAST_DRAWS)  # fewer could miss what the pilots saw
                 return
             self._adaptations += 1
             grow = 3 if self.rugged or self._adaptations > 1 or refits > 1 else 0
             self._proposal = improve(self._density, self._proposal, samples[-3:], grow)
-            count = int(1.4 * count)
 
     def _pilot_size(self, evaluations: int) -> int:
-        return max(2 * evaluations // (self._proposal.inner_draws + 1), evaluations // 6)
+        return max(2 * evaluations // (self._proposal.inner_draws + 1), evaluations // 8)
 
     def _fit(self, start: NDArray) -> None:
         self.mode, self._whiteners, self.log_laplace = find_mode(
@@ -169,4 +175,4 @@ class Integral:
         count = self._density.shared
         means, whiteners = self.mode[:1, :count].copy(), self._whiteners[:1, :count, :count].copy()
         shared = Mixture(np.ones(1), means, whiteners, heavy, degrees)
-        return Proposal(shared, tuple(own), self._others, max(4, len(own)))
+        return Proposal(shared, tuple(own), self._others, max(8 if self._target.long_tree else 4, len(own)))

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from bfexplorer.compiled.compiler import inlined, kernel
 from bfexplorer.compiled.lanes import (
-    WIDTH,
+    WIDE,
     Lanes,
     cos,
     exp,
@@ -24,7 +24,7 @@ from bfexplorer.compiled.lanes import (
     if_less,
     lane,
     like,
-    load,
+    load_wide,
     log,
     maximum,
     sqrt,
@@ -77,27 +77,32 @@ def _log_constants(mixture: Mixture, start: int, end: int, constants: NDArray) -
 
 
 @inlined
+def _filled(array: NDArray, value: float) -> Lanes:
+    return like(load_wide(array, 0), value)
+
+
+@inlined
 def _total(lanes: Lanes) -> float:
     total = 0.0
-    for index in range(WIDTH):
+    for index in range(WIDE):
         total += lane(lanes, index)
     return total
 
 
 @inlined
 def _row_product(whiteners: NDArray, k: int, i: int, end: int, offsets: NDArray) -> Lanes:
-    total = like(offsets, 0.0)
+    total = _filled(offsets, 0.0)
     for j in range(end):
-        total += whiteners[k, i, j] * load(offsets, j * WIDTH)
+        total += whiteners[k, i, j] * load_wide(offsets, j * WIDE)
     return total
 
 
 @inlined
 def _log_kernel(mixture: Mixture, k: int, points: NDArray, draw: int, end: int, offsets: NDArray) -> Lanes:
     """Component k's log density over the first `end` coordinates, but for its constant."""
-    heavy, light = like(points, 1.0), like(points, 1.0)
+    heavy, light = _filled(points, 1.0), _filled(points, 1.0)
     for i in range(end):
-        store(offsets, i * WIDTH, load(points, i * points.shape[1] + draw) - mixture.means[k, i])
+        store(offsets, i * WIDE, load_wide(points, i * points.shape[1] + draw) - mixture.means[k, i])
         z = _row_product(mixture.whiteners, k, i, i + 1, offsets)
         if i < mixture.heavy:
             heavy *= 1.0 + z * z * (1 / (mixture.degrees - 1))
@@ -117,17 +122,17 @@ def _share_out(
     shares: NDArray,
 ) -> Lanes:
     """The log density of the first `end` coordinates; `shares` receives each component's part of it."""
-    highest = like(points, -1e30)
+    highest = _filled(points, -1e30)
     for k in range(len(constants)):
         value = _log_kernel(mixture, k, points, draw, end, offsets) + constants[k]
-        store(shares, k * WIDTH, value)
+        store(shares, k * WIDE, value)
         highest = maximum(value, highest)
-    total = like(points, 0.0)
-    for at in range(0, len(shares), WIDTH):
-        store(shares, at, exp(maximum(load(shares, at) - highest, -40.0)))
-        total += load(shares, at)
-    for at in range(0, len(shares), WIDTH):
-        store(shares, at, load(shares, at) / total)
+    total = _filled(points, 0.0)
+    for at in range(0, len(shares), WIDE):
+        store(shares, at, exp(maximum(load_wide(shares, at) - highest, -40.0)))
+        total += load_wide(shares, at)
+    for at in range(0, len(shares), WIDE):
+        store(shares, at, load_wide(shares, at) / total)
     return highest + log(total)
 
 
@@ -139,25 +144,25 @@ def whitened_moments(mixture: Mixture, points: NDArray, weights: NDArray) -> NDA
     """
     size, draws = points.shape
     moments = np.zeros((len(weights), size + 1, size + 1), np.float64)
-    offsets, white = np.empty(size * WIDTH, points.dtype), np.empty((size + 1) * WIDTH, points.dtype)
-    store(white, size * WIDTH, 1.0)
+    offsets, white = np.empty(size * WIDE, points.dtype), np.empty((size + 1) * WIDE, points.dtype)
+    store(white, size * WIDE, _filled(points, 1.0))
     for k in range(len(weights)):
-        sums = np.zeros((size + 1, size + 1, WIDTH), points.dtype)
-        for draw in range(0, draws, WIDTH):
-            weight = load(weights, k * draws + draw)
+        sums = np.zeros((size + 1, size + 1, WIDE), points.dtype)
+        for draw in range(0, draws, WIDE):
+            weight = load_wide(weights, k * draws + draw)
             if _total(weight) < 1e-7:
                 continue
             for i in range(size + 1):
                 if i < size:
-                    store(offsets, i * WIDTH, load(points, i * draws + draw) - mixture.means[k, i])
-                    store(white, i * WIDTH, _row_product(mixture.whiteners, k, i, i + 1, offsets))
-                weighted = weight * load(white, i * WIDTH)
+                    store(offsets, i * WIDE, load_wide(points, i * draws + draw) - mixture.means[k, i])
+                    store(white, i * WIDE, _row_product(mixture.whiteners, k, i, i + 1, offsets))
+                weighted = weight * load_wide(white, i * WIDE)
                 for j in range(i + 1):
-                    at = (i * (size + 1) + j) * WIDTH
-                    store(sums, at, load(sums, at) + weighted * load(white, j * WIDTH))
+                    at = (i * (size + 1) + j) * WIDE
+                    store(sums, at, load_wide(sums, at) + weighted * load_wide(white, j * WIDE))
         for i in range(size + 1):
             for j in range(i + 1):
-                moments[k, i, j] = moments[k, j, i] = _total(load(sums, (i * (size + 1) + j) * WIDTH))
+                moments[k, i, j] = moments[k, j, i] = _total(load_wide(sums, (i * (size + 1) + j) * WIDE))
     return moments
 
 
@@ -179,39 +184,39 @@ def propose(
     _log_constants(mixture, 0, size, constants)
 
     log_densities, responsibilities = np.empty(draws, np.float64), np.empty((components, draws), points.dtype)
-    offsets, shares = np.empty(size * WIDTH, points.dtype), np.empty(components * WIDTH, points.dtype)
-    noise = np.empty((2 * size + 2) * WIDTH, points.dtype)
+    offsets, shares = np.empty(size * WIDE, points.dtype), np.empty(components * WIDE, points.dtype)
+    noise = np.empty((2 * size + 2) * WIDE, points.dtype)
     state = np.uint64(seed)
-    for draw in range(0, draws, WIDTH):
+    for draw in range(0, draws, WIDE):
         log_given = _share_out(mixture, given_constants, points, draw, given, offsets, shares)
         if draw_new:
             state = _fill_uniform(noise, state)
             for i in range(given, size):  # Bailey's (1994) polar method
                 degrees = mixture.degrees if i < mixture.heavy else _LIGHT_DEGREES
-                radius = sqrt((degrees - 1) * expm1(log(load(noise, i * WIDTH)) * (-2 / degrees)))
-                store(noise, i * WIDTH, radius * cos(math.pi * load(noise, (size + i) * WIDTH)))
+                radius = sqrt((degrees - 1) * expm1(log(load_wide(noise, i * WIDE)) * (-2 / degrees)))
+                store(noise, i * WIDE, radius * cos(math.pi * load_wide(noise, (size + i) * WIDE)))
             if not given:  # stratified, so that the lanes of a batch mostly pick the same component
-                for index in range(WIDTH):
-                    noise[2 * size * WIDTH + index] = (draw + index + noise[2 * size * WIDTH + index]) / draws
-            pick = load(noise, 2 * size * WIDTH)
+                for index in range(WIDE):
+                    noise[2 * size * WIDE + index] = (draw + index + noise[2 * size * WIDE + index]) / draws
+            pick = load_wide(noise, 2 * size * WIDE)
             for k in range(components):
                 waiting = if_less(pick, 0.0, 0.0, 1.0)
-                pick -= load(shares, k * WIDTH)
+                pick -= load_wide(shares, k * WIDE)
                 picked = waiting if k == components - 1 else if_less(pick, 0.0, waiting, 0.0)
                 for i in range(size if _total(picked) else 0):
-                    current = load(points, i * draws + draw)
+                    current = load_wide(points, i * draws + draw)
                     offset = current - mixture.means[k, i]
                     if i >= given:
-                        left = load(noise, i * WIDTH) - _row_product(mixture.whiteners, k, i, i, offsets)
+                        left = load_wide(noise, i * WIDE) - _row_product(mixture.whiteners, k, i, i, offsets)
                         offset = left * (1 / mixture.whiteners[k, i, i])
                         store(
                             points,
                             i * draws + draw,
                             if_less(0.0, picked, offset + mixture.means[k, i], current),
                         )
-                    store(offsets, i * WIDTH, offset)
+                    store(offsets, i * WIDE, offset)
         log_all = _share_out(mixture, constants, points, draw, size, offsets, shares)
         store(log_densities, draw, log_all - log_given)
         for k in range(components):
-            store(responsibilities, k * draws + draw, load(shares, k * WIDTH))
+            store(responsibilities, k * draws + draw, load_wide(shares, k * WIDE))
     return log_densities, responsibilities

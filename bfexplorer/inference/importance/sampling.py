@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.compiled.lanes import WIDTH
+from bfexplorer.compiled.lanes import WIDE
 from bfexplorer.inference.importance.density import LONGEST, Density, length_correction, log_posterior
 from bfexplorer.inference.importance.proposals import Mixture, propose
 from bfexplorer.progress import checkpoint
@@ -58,7 +58,7 @@ class Sample:
 
 
 def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> Sample:
-    count = -(-count // WIDTH) * WIDTH
+    count = -(-count // WIDE) * WIDE
     _, size = proposal.own[0].means.shape
     dtype = proposal.own[0].means.dtype
     if proposal.shared is None:
