@@ -33,7 +33,7 @@ CASES = {
         "HKY+I",
         Priors(edge_rate=10, multiplier_concentration=4),
     ),
-    "two_peaks": (lambda: simulate_conflict(300, seed=4), "GTR+G", Priors()),
+    "two_peaks": (lambda: simulate_conflict(300, seed=12), "GTR+G", Priors()),
     "eight_taxa": (lambda: simulate_genes(EIGHT, seed=1).gene_set, "HKY+G", Priors()),
 }
 

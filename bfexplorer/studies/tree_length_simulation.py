@@ -18,6 +18,7 @@ from bfexplorer.execution.plan import (
     failure_records,
 )
 from bfexplorer.execution.runner import run
+from bfexplorer.execution.store import StoredStudy
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
 from bfexplorer.inference.mcmc.target import TREATMENTS
@@ -42,6 +43,7 @@ TRUE_TREE = {
     0b110000: 0.01,
 }
 TRUE_LENGTH, TRUE_KAPPA, TRUE_SHAPE = 0.64, 2.0, 1.0
+KIND = "tree length"
 RATIOS = ("1:1:1", "3:1:9", "5:1:25")
 SITES = 800
 MARSHALL = PartitionedAnalysis("HKY+G", Priors(edge_rate=5.247), ("frequencies",))
@@ -121,9 +123,30 @@ class BiasStudy:
         sites = checked_count("The number of sites", sites, 1, MAX_SITES)
         return cls(texts, sites, analysis, parse_treatments(treatments))
 
+    @classmethod
+    def from_stored(cls, stored: StoredStudy) -> "BiasStudy":
+        """The study in a saved file, whose settings and outcomes are checked as any input is."""
+        stored.expect(KIND)
+        try:
+            settings, shared = stored.settings, stored.settings["analysis"]
+            priors = Priors(**shared["priors"])
+            analysis = PartitionedAnalysis.of(shared["model"], priors, shared["link"], shared["ess"])
+            study = cls.of(settings["ratios"], settings["sites"], analysis, settings["treatments"])
+            table = TreeLengthBias(study, stored.seed, stored.outcomes).to_frame()
+            if (
+                table["treatment"].isin(study.treatments).all()
+                and np.isfinite(table["mean"].to_numpy()).all()
+            ):
+                return study
+        except InputError:
+            raise
+        except (AttributeError, LookupError, TypeError, ValueError):
+            pass
+        raise InputError("This tree-length study is damaged: its settings or results cannot be read.")
+
     def plan(self, replicates: int, seed: int) -> Plan:
         count = checked_count("The number of replicates", replicates, 1, MAX_REPLICATES // MAX_RATIOS)
-        return Plan("tree length", asdict(self), seed, count * len(self.ratios), self.replicate)
+        return Plan(KIND, asdict(self), seed, count * len(self.ratios), self.replicate)
 
     def replicate(self, index: int, seed: int) -> dict[str, Any]:
         ratio = self.ratios[index % len(self.ratios)]
@@ -161,7 +184,7 @@ class TreeLengthBias(Result):
             for row in value["means"]
         ]
         columns = ["replicate", "seed", "ratio", "treatment", "parameter", "partition", "mean", "truth"]
-        return pd.DataFrame(rows, columns=columns).astype({"truth": float})
+        return pd.DataFrame(rows, columns=columns).astype({"mean": float, "truth": float})
 
     def means(self) -> "pd.DataFrame":
         """The mean over replicates with its 95% interval, and the bias as a percentage of the truth."""

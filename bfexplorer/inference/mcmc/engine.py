@@ -21,7 +21,7 @@ from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.threads import run_each
-from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades
+from bfexplorer.trees.splits import EdgeLengths, edge_clades
 
 GENE_ESS = 200  # a gene's draws serve every later question
 SHARED_ESS = 100
@@ -104,12 +104,14 @@ class SampledEngine:
         return self._alone[gene]
 
     def _shared(self, model: str, target: Target, members: Sequence[int]) -> Marginal:
-        """Two chains start from the trees of the genes that disagree most, so that neither peak is missed."""
+        """Some chains start on the trees of the genes that disagree most, so that no peak is missed."""
         posteriors = [self._gene(gene).posterior for gene in members]
         firm = [{clade for clade, p in each.clade_probabilities.items() if p > 0.9} for each in posteriors]
-        first = max(range(len(firm)), key=lambda gene: len(firm[gene]))
-        second = max(range(len(firm)), key=lambda gene: len(firm[gene] - firm[first]))
-        starts: list[Topology] = [posteriors[first].best, posteriors[second].best]
+        chosen = [max(range(len(firm)), key=lambda gene: len(firm[gene]))]
+        while len(chosen) < min(len(firm), CHAINS - 1):
+            others = sorted(set(range(len(firm))) - set(chosen))
+            chosen.append(max(others, key=lambda gene: min(len(firm[gene] - firm[each]) for each in chosen)))
+        starts = [posteriors[gene].best for gene in chosen]
         seed = (self._seed, MODELS.index(model), len(members), *members)
         return Marginal(Sampler(target, seed=seed, threads=self.threads, starts=starts), SHARED_ESS)
 

@@ -8,7 +8,7 @@ from scipy import special
 
 from bfexplorer.inference.mcmc.chain import Chain, State, Workspace, new_workspace
 from bfexplorer.inference.mcmc.reference import Reference
-from bfexplorer.inference.mcmc.sweep import MIXTURE, Draws, Job, advance, empty_draws
+from bfexplorer.inference.mcmc.sweep import MIXTURE, Draws, Job, Mixture, advance, empty_draws
 from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.progress import checkpoint
 
@@ -50,6 +50,7 @@ class Runner:
         *,
         from_reference: bool = False,
         draws: Draws | None = None,
+        mixture: Mixture = MIXTURE,
     ) -> Floats:
         """Move `state` by one sweep at each power, and return the log ratios that `Job` describes.
 
@@ -65,7 +66,7 @@ class Runner:
             checkpoint()
             powers, fresh = betas[start : start + turn], from_reference and start == 0
             advance(
-                Job(chain, MIXTURE, fresh, powers, log_ratios[start:], draws or empty_draws(self.target, 0)),
+                Job(chain, mixture, fresh, powers, log_ratios[start:], draws or empty_draws(self.target, 0)),
                 rng,
             )
         self._idle.append(work)

@@ -23,7 +23,7 @@ from bfexplorer.inference.mcmc.diagnostics import (
 from bfexplorer.inference.mcmc.fitting import fit_reference, vague_reference
 from bfexplorer.inference.mcmc.reference import Reference
 from bfexplorer.inference.mcmc.runner import Runner, usual_powers
-from bfexplorer.inference.mcmc.sweep import Draws, empty_draws, join_draws
+from bfexplorer.inference.mcmc.sweep import MIXTURE, Draws, empty_draws, join_draws
 from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel
@@ -40,6 +40,7 @@ _BURN_IN = 1 / 3
 _MAX_DRAWS = 2048  # kept of each chain; past this every other one is dropped
 _CROSSING_FROM, _CROSSING_EVERY = 180, 4  # sweeps
 _HEATING = np.geomspace(0.003, 1, 32)  # the powers that cool a random start
+_ON_ONE_TOPOLOGY = MIXTURE._replace(topologies=np.zeros(0), jumps=np.zeros(0))  # while a given start settles
 
 Seed = tuple[int, ...]
 
@@ -141,7 +142,7 @@ class Sampler:
         self.position = replace(position, round_start=position.sweeps, round_end=end)
 
     def _needs_crossing(self, position: Position) -> bool:
-        """Tempered transitions are dear. They start when chains stick apart, and last while they mix slowly."""
+        """Tempered transitions are dear: they start when chains stick apart, and end when they mix well."""
         if self._chains == 1 or position.sweeps < _CROSSING_FROM:
             return False
         recent = [
@@ -154,11 +155,13 @@ class Sampler:
         )
 
     def _start(self, chain: int) -> State:
-        given = self._starts[chain] if chain < len(self._starts) else None
-        rng = self.rng(0, chain)
-        state = new_state(self.target, given or _ladder(self.target.taxa), rng)
-        betas = np.ones(len(_HEATING)) if given else _HEATING
-        self.runner.run(state, vague_reference(self.target), betas, rng, from_reference=not given)
+        target, rng, vague = self.target, self.rng(0, chain), vague_reference(self.target)
+        if chain < len(self._starts):
+            state = new_state(target, self._starts[chain], rng)
+            self.runner.run(state, vague, np.ones(len(_HEATING)), rng, mixture=_ON_ONE_TOPOLOGY)
+        else:
+            state = new_state(target, _ladder(target.taxa), rng)
+            self.runner.run(state, vague, _HEATING, rng, from_reference=True)
         return state
 
     def _turn(self, position: Position, reference: Reference) -> Position:

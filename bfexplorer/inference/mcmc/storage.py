@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 import time
 import zipfile
 from collections.abc import Iterator
@@ -83,10 +84,13 @@ def _save(path: Path, settings: dict[str, Any], position: Position) -> None:
         arrays[name] = np.array([getattr(state, name) for state in position.states])
     for name in Draws._fields:
         arrays[f"drawn_{name}"] = np.array([getattr(trace, name) for trace in position.traces])
-    unfinished = path.with_suffix(".partial")
-    with unfinished.open("wb") as file:
-        np.savez(file, **arrays)
-    unfinished.replace(path)
+    unfinished = path.with_suffix(f".{secrets.token_hex(4)}.partial")  # a stopped run may still be writing
+    try:
+        with unfinished.open("wb") as file:
+            np.savez(file, **arrays)
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)
 
 
 @contextmanager
