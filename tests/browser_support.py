@@ -122,6 +122,9 @@ class Visitor:
 
     def click_data(self, place, x, y):
         """Click the plot inside `place` at these data coordinates."""
+        self.page.mouse.click(*self.data_point(place, x, y))
+
+    def data_point(self, place, x, y):
         plot = self.page.locator(f"{place} .bk-Figure").first
         plot.scroll_into_view_if_needed()
         left, top = plot.evaluate(
@@ -132,7 +135,7 @@ class Visitor:
             [x, y],
         )
         corner = plot.bounding_box()
-        self.page.mouse.click(corner["x"] + left, corner["y"] + top)
+        return corner["x"] + left, corner["y"] + top
 
     def points(self, at_least=0):
         """The Simulate page's points, once there are so many."""

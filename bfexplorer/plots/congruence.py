@@ -22,8 +22,8 @@ from bfexplorer.plots.gene_order import (
 )
 from bfexplorer.plots.style import BLUE, CONFLICT, INK, SEQUENTIAL, KeepSquare
 from bfexplorer.plots.trees import bare
-from bfexplorer.studies.verdicts import STRONG
 from bfexplorer.studies.congruence_result import Congruence
+from bfexplorer.studies.verdicts import STRONG
 
 MAX_LINES = 3000
 _MAX_LABELS = 130

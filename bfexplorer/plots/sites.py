@@ -1,5 +1,8 @@
 """The trees in a conflict, the sites behind it, and the bootstrap test of it."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import holoviews as hv
 import numpy as np
 from bokeh.models import HoverTool
@@ -9,10 +12,12 @@ from bfexplorer.plots.trees import ShownTree, tree_plot
 from bfexplorer.studies.bootstrap import BootstrapTest
 from bfexplorer.studies.conflict import Conflict
 from bfexplorer.studies.congruence_result import Congruence
+from bfexplorer.studies.dissonance import Dissonance
 from bfexplorer.studies.sites import SiteSupport
 
 MAX_SITES = 3000
 MAX_GROUPS = 12
+_MAX_TAXA = 64
 
 
 def conflict_trees(conflict: Conflict) -> hv.Overlay:
@@ -27,12 +32,24 @@ def conflict_trees(conflict: Conflict) -> hv.Overlay:
 
 def group_trees(congruence: Congruence) -> hv.Overlay:
     """The topologies of the 12 largest groups. A thick edge is one that the largest group's lacks."""
-    groups, taxa = congruence.groups[:MAX_GROUPS], congruence.overall.taxa
-    shown = [
-        ShownTree(group.tree, f"Group {number}", group.support, set(group.tree) - set(groups[0].tree))
-        for number, group in enumerate(groups, start=1)
+    trees = [
+        ShownTree(g.tree, f"Group {n}", g.support) for n, g in enumerate(congruence.groups[:MAX_GROUPS], 1)
     ]
-    return tree_plot(shown, taxa=taxa, columns=3 if len(taxa) <= 12 else 2)
+    return _beside_the_first(trees, congruence.overall.taxa)
+
+
+def sample_trees(dissonance: Dissonance) -> hv.Overlay | None:
+    """The most frequent topologies of the first 12 samples, unless they are rooted or have over 64 taxa."""
+    if dissonance.rooted or len(dissonance.taxa) > _MAX_TAXA:
+        return None
+    samples = zip(dissonance.samples[:MAX_GROUPS], dissonance.distributions, strict=False)
+    trees = [ShownTree(each.best, sample.name, each.clade_probabilities) for sample, each in samples]
+    return _beside_the_first(trees, dissonance.taxa)
+
+
+def _beside_the_first(trees: list[ShownTree], taxa: Sequence[str]) -> hv.Overlay:
+    marked = [replace(each, highlight=set(each.tree) - set(trees[0].tree)) for each in trees]
+    return tree_plot(marked, taxa=taxa, columns=3 if len(taxa) <= 12 else 2)
 
 
 def site_plot(sites: SiteSupport) -> hv.Overlay:

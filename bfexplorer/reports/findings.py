@@ -12,6 +12,7 @@ from bfexplorer.studies import verdicts
 from bfexplorer.studies.combinability import Comparison
 from bfexplorer.studies.congruence_result import Congruence
 from bfexplorer.studies.sensitivity import PriorSensitivity
+from bfexplorer.trees.newick import to_newick
 
 Analysed = Congruence | Comparison  # one gene alone has no pairs
 
@@ -78,7 +79,8 @@ def graph_note(congruence: Congruence, model: str, over: str, threshold: float |
         f"{joined:,} of {counted(pairs, 'pair')} conflict: the log Bayes factor of {model.upper()} over "
         f"{over.upper()} is clearly under {level:g}{', or their clades disagree' * clades}. "
         + f"CONCATENATED has not been computed for {counted(waiting, 'pair')}. " * bool(waiting)
-        + "Orange lines are strong conflicts and grey ones weaker. Arcs are groups, and orange names are outliers."
+        + "Orange lines are strong conflicts, and grey ones weaker. "
+        + "Arcs are groups, and orange names are outliers."
         + " Dots in the heat map mark clades that disagree." * clades
     )
 
@@ -132,14 +134,19 @@ def _pair_factor(congruence: Congruence, model: str, index: int) -> BayesFactor 
     return None if math.isnan(log_bf) else BayesFactor(log_bf, se)
 
 
-def groups_table(congruence: Congruence) -> pd.DataFrame:
+def groups_table(congruence: Congruence, whole: bool = False) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "group": number,
             "size": len(group.genes),
             "verdict": group.comparison.verdict.kind if len(group.genes) > 1 else "one gene",
             "edge lengths in exports": group.edges,
-            "genes": listing(group.genes, 6),
+            "genes": ", ".join(group.genes) if whole else listing(group.genes, 6),
+            **(
+                {"tree": to_newick(group.tree, congruence.overall.taxa, support=group.support)}
+                if whole
+                else {}
+            ),
         }
         for number, group in enumerate(congruence.groups, start=1)
     )
@@ -167,11 +174,15 @@ def outlier_table(congruence: Congruence) -> pd.DataFrame:
 
 
 def pairs_table(
-    congruence: Congruence, model: str = HETERO, over: str = SEPARATE, most: int = 50
+    congruence: Congruence,
+    model: str = HETERO,
+    over: str = SEPARATE,
+    threshold: float | None = None,
+    most: int = 50,
 ) -> pd.DataFrame:
     """The pairs that fare worst in one comparison."""
     log_bf, se = congruence.log_bf(model, over)
-    worst = np.lexsort((log_bf, ~congruence.conflicts(model, over)))[:most]
+    worst = np.lexsort((log_bf, ~congruence.conflicts(model, over, threshold)))[:most]
     first, second = (np.array(congruence.names, object)[side[worst]] for side in congruence.pairs)
     columns = {"gene": first, "against": second, f"{model.upper()} over {over.upper()}": log_bf[worst]}
     columns["standard error"] = se[worst]

@@ -12,13 +12,13 @@ from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.reports.findings import Analysed, overall_of
-from bfexplorer.studies.verdicts import POSITIVE
 from bfexplorer.results import Result
 from bfexplorer.studies.bootstrap import BootstrapTest
 from bfexplorer.studies.combinability import Comparison
 from bfexplorer.studies.conflict import Conflict
 from bfexplorer.studies.congruence_result import Congruence
 from bfexplorer.studies.sensitivity import PriorSensitivity
+from bfexplorer.studies.verdicts import POSITIVE
 from bfexplorer.trees.clade_table import FIRM_SUPPORT
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
@@ -87,8 +87,8 @@ def _data(genes: GeneSet) -> Iterator[str]:
 def _models(comparison: Comparison) -> Iterator[str]:
     model, several = SubstitutionModel.parse(comparison.analysis.model), len(comparison.evidence.genes) > 1
     if several:
-        models = "; ".join(f"{name.upper()}, {_SHARING[name]}" for name in comparison.evidence.models)
-        yield f"Following Neupane et al. (2019), we estimated the marginal likelihood of these models: {models}."
+        models = ", ".join(f"{name.upper()} ({_SHARING[name]})" for name in comparison.evidence.models)
+        yield f"Following Neupane et al. (2019), we estimated marginal likelihoods under {models}."
     gamma = f", with {model.categories} discrete gamma rate categories (Yang 1994)" * model.gamma
     own = ", and each gene had its own parameters" * (several and str(model) != "JC")
     yield f"The substitution model was {model}{gamma}{own}."
@@ -99,15 +99,16 @@ def _estimation(comparison: Comparison) -> Iterator[str]:
     if len(comparison.taxa) <= MAX_LISTED_TAXA:
         yield (
             "Marginal likelihoods were sums over unrooted topologies. Topologies were ranked by Laplace's "
-            "method, searching outward from the best until the rest were negligible, and the leading ones were "
-            "integrated by adaptive importance sampling (Cappé et al. 2008) from Student t mixtures."
+            "method, searching outward from the best until the rest were negligible, and the leading ones "
+            "were integrated by adaptive importance sampling (Cappé et al. 2008) from Student t mixtures."
         )
     else:
         yield (
-            "Posteriors were sampled by several Markov chains, run until effective sample sizes, R-hat (Vehtari "
-            "et al. 2021) and clade probabilities showed convergence. Marginal likelihoods came from annealed "
-            "importance sampling (Neal 2001) in both directions between the posterior and a reference "
-            "distribution fitted to it (Fan et al. 2011), joined by Bennett's (1976) acceptance ratio."
+            "Posteriors were sampled by several Markov chains, run until effective sample sizes, R-hat "
+            "(Vehtari et al. 2021) and clade probabilities showed convergence. Marginal likelihoods came "
+            "from annealed importance sampling (Neal 2001) in both directions between the posterior and a "
+            "reference distribution fitted to it (Fan et al. 2011), joined by Bennett's (1976) acceptance "
+            "ratio."
         )
         if HETERO in comparison.evidence.models and len(comparison.evidence.genes) > 1:
             yield "Where the genes' own chains overlapped enough, HETERO was estimated from that overlap."
@@ -129,8 +130,8 @@ def _judgement(comparison: Comparison) -> Iterator[str]:
     factor = f"the natural-log Bayes factor for sharing a topology was under {comparison.threshold:g}, or "
     yield (
         f"Genes were judged to conflict if {factor * tested}two incompatible clades each had a posterior "
-        f"probability of at least {FIRM_SUPPORT} in its own gene. Strength of evidence is worded on the scale of "
-        "Kass and Raftery (1995)."
+        f"probability of at least {FIRM_SUPPORT} in its own gene. Strength of evidence is worded on the "
+        "scale of Kass and Raftery (1995)."
     )
 
 
@@ -140,18 +141,18 @@ def _pairs(congruence: Congruence) -> Iterator[str]:
     also = " and CONCATENATED" if done == count else ""
     some = f", and CONCATENATED for {done:,} of them" if 0 < done < count else ""
     if count > 1:
-        yield f"HETERO{also} {'were' if also else 'was'} compared with SEPARATE for all {count:,} pairs of genes{some}."
+        yield f"We compared HETERO{also} with SEPARATE for all {count:,} pairs of genes{some}."
     if congruence.left_out:
         yield (
-            "Each gene was tested against all the others, and called an outlier if the log Bayes factor for "
-            f"sharing their topology was under {congruence.overall.threshold - POSITIVE:g} or if it had a clade "
-            "in conflict with the largest group."
+            "Each gene was tested against all the others, and called an outlier if the log Bayes factor "
+            f"for sharing their topology was under {congruence.overall.threshold - POSITIVE:g} or if it had "
+            "a clade in conflict with the largest group."
         )
     if congruence.groups:
         yield (
-            "Genes were grouped by shared topology with a greedy search for the most probable grouping, under a "
-            "Chinese restaurant process prior with concentration 1 (as in Ané et al. 2007), never joining genes "
-            "whose clades conflicted."
+            "Genes were grouped by shared topology with a greedy search for the most probable grouping, "
+            "under a Chinese restaurant process prior with concentration 1 (as in Ané et al. 2007), never "
+            "joining genes whose clades conflicted."
         )
 
 
@@ -163,8 +164,8 @@ def _check(check: Result) -> str:
         )
     if isinstance(check, BootstrapTest):
         return (
-            f"{' and '.join(check.genes)} were also compared by the bootstrap likelihood ratio test of Leigh et "
-            f"al. (2008), with {len(check.null)} resamples."
+            f"{' and '.join(check.genes)} were also compared by the bootstrap likelihood ratio test of "
+            f"Leigh et al. (2008), with {len(check.null)} resamples."
         )
     if isinstance(check, PriorSensitivity):
         own, *others = check.comparisons

@@ -1,0 +1,86 @@
+"""The congruence graph beside its heat map."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import holoviews as hv
+import panel as pn
+
+from bfexplorer.dashboard.frame.outputs import Figure
+from bfexplorer.dashboard.frame.text import Part, Text
+from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
+from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
+from bfexplorer.plots.congruence_map import CongruenceMap
+from bfexplorer.reports.findings import graph_note
+from bfexplorer.studies.congruence_result import Congruence
+
+
+def on_click(plot: Any, action: Callable[[float, float], None]) -> Any:
+    """The plot, calling `action` with the coordinates of each click."""
+    stream = hv.streams.Tap(source=plot, transient=True)
+    stream.add_subscriber(lambda x, y: None if x is None or y is None else action(x, y))
+    return plot
+
+
+class PairsView(Part):
+    """`pick` gets the gene that was clicked, or the two genes of a line or a cell."""
+
+    def __init__(self, pick: Callable[[tuple[str, ...]], None] = lambda genes: None) -> None:
+        self._pick = pick
+        self._graph = Figure("Congruence graph: click a gene or a line", filename="congruence-graph")
+        self._map = Figure("The same, as a heat map", filename="heat-map")
+        self._note = Text(kind="note")
+        self._drawn: object = None
+        sides = [
+            pn.Column(figure, sizing_mode="stretch_width", styles={"flex": f"{share} 1 0"})
+            for figure, share in ((self._graph, 11), (self._map, 9))
+        ]
+        self._layout = pn.Column(
+            pn.Row(*sides, sizing_mode="stretch_width"),
+            self._note,
+            sizing_mode="stretch_width",
+            visible=False,
+        )
+
+    def hide(self) -> None:
+        self._layout.visible, self._drawn = False, None
+
+    async def show(
+        self,
+        congruence: Congruence,
+        *,
+        model: str = HETERO,
+        over: str = SEPARATE,
+        threshold: float | None = None,
+        selected: Sequence[str] = (),
+    ) -> None:
+        """Draw the two figures, if anything in them has changed, and let others have a turn between them."""
+        estimates = congruence.estimates(CONCATENATED)[0].tobytes() if CONCATENATED in (model, over) else None
+        content = congruence.topology.log_bf.tobytes(), estimates, bool(congruence.groups)
+        if (wanted := (hash(content), model, over, threshold, tuple(selected))) == self._drawn:
+            return
+        self._drawn = None
+        capped = congruence.conflicts(model, over, threshold).sum() > MAX_LINES
+        self._note.show(
+            graph_note(congruence, model, over, threshold)
+            + f" The {MAX_LINES:,} strongest are drawn." * int(capped)
+        )
+        self._draw(self._graph, CongruenceGraph(congruence, model, over, threshold), selected)
+        self._layout.visible = True
+        await asyncio.sleep(0.01)
+        self._draw(self._map, CongruenceMap(congruence, model, over, threshold), selected)
+        self._drawn = wanted
+
+    def _draw(
+        self, figure: Figure, drawing: CongruenceGraph | CongruenceMap, selected: Sequence[str]
+    ) -> None:
+        def clicked(x: float, y: float) -> None:
+            if genes := drawing.at(x, y):
+                self._pick(genes)
+
+        figure.show(on_click(drawing.plot(selected), clicked))
+        figure.exported = drawing.plot  # without the selection's marks
+
+    def __panel__(self) -> pn.Column:
+        return self._layout

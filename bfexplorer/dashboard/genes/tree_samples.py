@@ -1,0 +1,28 @@
+"""Galax's tables, for uploads of posterior tree samples."""
+
+import panel as pn
+
+from bfexplorer.dashboard.frame.outputs import Figure
+from bfexplorer.dashboard.frame.text import Text
+from bfexplorer.dashboard.genes.tabs import table
+from bfexplorer.plots.sites import sample_trees
+from bfexplorer.reports.findings import TREES_NOTE
+from bfexplorer.studies.dissonance import Dissonance
+
+
+def dissonance_view(dissonance: Dissonance) -> pn.Column:
+    answer, _, details = dissonance.summary().partition("\nTrees are ")
+    trees = Figure(
+        "Each sample's most frequent tree",
+        filename="sample-trees",
+        caption=f"Thick edges are those that the first tree lacks. {TREES_NOTE}",
+    )
+    trees.show(sample_trees(dissonance))
+    return pn.Column(
+        Text(answer, kind="verdict"),
+        Text(f"Trees are {details}".replace("\n", " "), kind="note"),
+        trees,
+        table("Samples", "samples", dissonance.tables()[0], dissonance.to_frame),
+        table("Dissonance and information by clade", "clades", dissonance.clade_frame()),
+        sizing_mode="stretch_width",
+    )

@@ -1,0 +1,158 @@
+import asyncio
+import io
+import re
+import zipfile
+from dataclasses import replace
+from html import unescape
+
+import pandas as pd
+import pytest
+from awkward_genes import AWKWARD, NAMES, as_nexus, conflicting_genes
+from playwright.sync_api import expect
+
+import bfexplorer as bf
+from bfexplorer.dashboard.genes import GenesPage
+from bfexplorer.dashboard.genes.request import TooMany
+from bfexplorer.dashboard.genes.sources import load_source
+from bfexplorer.data.writing import to_fasta
+from bfexplorer.plots.congruence import CongruenceGraph
+
+SMALL = {"page": "genes", "source": "no-information", "model": "JC", "seed": 1}
+OPTIONS = {"model": "JC", "seed": 1, "jobs": 1}
+
+
+def finish(page):
+    async def use():
+        await page.run()
+        while page.work.busy:
+            await asyncio.sleep(0.02)
+
+    asyncio.run(use())
+    assert not page.work.problem.text
+
+
+def test_genes_from_python_give_the_study_s_result_and_its_code():
+    genes = conflicting_genes()
+    page = GenesPage(genes=genes, model="JC", seed=1, excluded={AWKWARD: "2-4"}, selected=[AWKWARD])
+    finish(page)
+    expected = bf.compare_pairs(bf.exclude_sites(genes, sites={AWKWARD: [2, 3, 4]}), **OPTIONS)
+    assert page.result.to_dict() == expected.to_dict()
+    variables = {"bf": bf, "your_genes": genes}
+    exec(page.code(), variables)
+    assert variables["result"].to_dict() == expected.to_dict()
+
+
+def test_one_gene_gives_its_marginal_likelihood():
+    genes = conflicting_genes()
+    page = GenesPage(genes=genes, chosen_genes=[AWKWARD], model="JC", seed=1)
+    finish(page)
+    assert page.result.to_dict() == bf.compare(genes.select(genes=[AWKWARD]), **OPTIONS).to_dict()
+
+
+def test_too_many_taxa_are_refused_before_any_work():
+    genes = conflicting_genes()
+    tall = tuple(replace(gene, states=gene.states.repeat(20, axis=0)) for gene in genes.genes)
+    page = GenesPage(genes=bf.GeneSet(tuple(f"t{n}" for n in range(80)), tall))
+    with pytest.raises(TooMany, match="80 taxa, and the limit is 64"):
+        asyncio.run(page.run())
+
+
+@pytest.mark.parametrize(
+    ("source", "verdict"),
+    [
+        ("no-conflict", "concatenate"),
+        ("radiation", "conflict"),
+        ("no-information", "too little information"),
+        ("bad-gene", "conflict"),
+        ("heterobathy", "same topology"),
+    ],
+)
+def test_each_lesson_shows_what_it_promises(source, verdict):
+    assert bf.compare(load_source(source), relative=0.05, seed=1, jobs=1).verdict.kind == verdict
+
+
+def upload(page, files):
+    content = [
+        {"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()
+    ]
+    page.locator(".upload input[type=file]").set_input_files(content)
+
+
+def hover_text(visitor, place, x, y):
+    visitor.page.mouse.move(*visitor.data_point(place, x, y), steps=3)
+    return visitor.page.locator(".bk-tooltip-content:visible").first
+
+
+def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
+    genes = conflicting_genes()
+    expected = bf.compare_pairs(genes, **OPTIONS)
+    page = visitor.open(**SMALL)
+    verdict = page.locator(".verdict:visible")
+    expect(verdict).to_contain_text("Too little information")
+
+    upload(page, {"first.nex": as_nexus(genes, NAMES[:2]), "second.nex": as_nexus(genes, NAMES[2:])})
+    expect(verdict).to_have_text(re.compile("Conflict: .* these 4 genes .* 2 groups, of 3 and 1 genes"))
+    expect(page.get_by_text(expected.overall.verdict.text)).to_be_visible()
+
+    upload(page, {"ragged.fasta": ">a\nACGT\n>b\nAC\n>c\nACGT\n>d\nACGT\n"})
+    expect(page.get_by_role("alert")).to_contain_text("ragged.fasta")
+    expect(verdict).to_contain_text("these 4 genes")
+
+    points = CongruenceGraph(expected).points
+    expect(hover_text(visitor, ".figure-congruence-graph", *points[0])).to_contain_text(AWKWARD)
+    expect(hover_text(visitor, ".figure-heat-map", 0.5, -3.5)).to_contain_text(AWKWARD)
+    visitor.click_data(".figure-congruence-graph", *(0.6 * points[0] + 0.4 * points[1]))
+    expect(page.get_by_text(f"A closer look at {AWKWARD} and {NAMES[1]}")).to_be_visible()
+    expect(page.get_by_text(f"Sites of {NAMES[1]}")).to_be_visible()
+    assert AWKWARD in unescape(visitor.download(".figure-congruence-graph", "SVG").decode())
+    assert NAMES[1] in unescape(visitor.download(".figure-conflict-trees", "SVG").decode())
+    assert visitor.download(".figure-heat-map", "PDF").startswith(b"%PDF")
+    members = pd.read_csv(io.BytesIO(visitor.download(".table-members", "CSV")))
+    assert {name.removeprefix("'") for name in members.gene} == set(NAMES)
+    assert not members.gene.str.startswith("=").any()
+    files = visitor.download(".checks-pair", "MrBayes stepping-stone files")
+    assert len(zipfile.ZipFile(io.BytesIO(files)).namelist()) == 3
+
+    visitor.press("Run the bootstrap test")
+    expect(page.get_by_text("test rejects one topology")).to_be_visible()
+    visitor.press("Try other priors")
+    expect(page.get_by_text("(conflict) holds under all")).to_be_visible()
+    report = visitor.download(".gene-tabs", "Report (HTML)").decode()
+    assert "Leigh et al." in report and AWKWARD in unescape(report) and "<b>" not in report
+    visitor.press("Choose genes")
+    expect(page.locator(".choose-genes").get_by_text(AWKWARD)).to_be_visible()
+    assert page.locator("b", has_text="=1+1").count() == 0
+
+    visitor.box(f"Sites to exclude from {AWKWARD}").fill("1-9999")
+    visitor.press("Exclude and recompute")
+    expect(page.get_by_role("alert")).to_contain_text("no site 9999")
+    visitor.box(f"Sites to exclude from {AWKWARD}").fill("1-395")
+    visitor.press("Exclude and recompute")
+    expect(page.get_by_text("With every site: Conflict")).to_be_visible()
+    expect(page.get_by_text(f"Excluded from {AWKWARD}: 395 sites (1-395)").first).to_be_visible()
+    expect(verdict).not_to_contain_text("Conflict")
+    visitor.press("Table of sites")
+    sites = pd.read_csv(io.BytesIO(visitor.download(".table-sites", "CSV")))
+    assert sites.site[sites.gene == AWKWARD].tolist() == [396, 397, 398, 399, 400]
+
+
+def test_a_subset_of_taxa_tree_samples_and_calibration(visitor):
+    genes = conflicting_genes()
+    tall = [replace(gene, states=gene.states[[0, 1, 2, 3] * 17]) for gene in genes.genes[:2]]
+    taxa = tuple(f"t{n}" for n in range(68))
+    page = visitor.open(**SMALL)
+    upload(page, {f"{n}.fasta": to_fasta(bf.GeneSet(taxa, (gene,))) for n, gene in enumerate(tall)})
+    expect(page.get_by_role("alert")).to_contain_text("68 taxa, and the limit is 64")
+    for taxon in taxa[:4]:
+        page.locator(".choose-taxa").get_by_text(taxon, exact=True).click()
+    page.locator(".choose-taxa").get_by_role("button", name="Apply").click()
+    expect(page.locator(".verdict:visible")).to_contain_text("Conflict: do not analyse these two genes")
+
+    visitor.press("Second opinions")
+    visitor.press("Calibrate for my data")
+    expect(page.get_by_text("Like your genes")).to_be_visible()
+    page.get_by_role("button", name="Genes", exact=True).click()
+
+    upload(page, {"one.tre": "((a,b),(c,d));\n" * 8, "two.tre": "((a,c),(b,d));\n" * 8})
+    expect(page.locator(".verdict:visible")).to_contain_text("0.69315")  # ln 2
+    expect(page.locator(".table-clades")).to_contain_text("c, d")
