@@ -94,7 +94,9 @@ def likelihood_gain(genes: Sequence[Gene], model: SubstitutionModel) -> float:
             lambda t: sum(fit.log_likelihood(space.topologies[t]) for fit in members), starts, space
         )
 
-    own = [climb([fit], [site_counts([each]).argmax()])[1] for fit, each in zip(fits, patterns, strict=True)]
+    own = [
+        climb([fit], [int(site_counts([each]).argmax())])[1] for fit, each in zip(fits, patterns, strict=True)
+    ]
     together, shared = climb(fits, own)
     return sum(climb([fit], [best, shared])[0] for fit, best in zip(fits, own, strict=True)) - together
 

@@ -47,7 +47,9 @@ class _Blocks:
         row_starts = np.cumsum([0, *range(len(self.alone) - 1, 0, -1)])
         first = np.searchsorted(row_starts, pairs, side="right") - 1
         needed, members = np.unique([first, pairs - row_starts[first] + first + 1], return_inverse=True)
-        genes = tuple(Gene(str(gene), np.repeat(*self.patterns[gene], axis=1)) for gene in needed)
+        genes = tuple(
+            Gene(str(gene), self.patterns[gene][0].repeat(self.patterns[gene][1], axis=1)) for gene in needed
+        )
         precision = self.analysis.precision(len(self.taxa))
 
         estimates = []

@@ -7,6 +7,7 @@ are the real cost, grow with the number of genes and not with the number of test
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,7 @@ from bfexplorer.threads import run_each
 _CHUNK_ENTRIES = 500_000  # tests times topologies in memory at once
 _UNKNOWN = -1e9  # so far below any known value that a sum holding it has no share
 
-Sets = sparse.csr_array  # tests by genes
+Sets: TypeAlias = sparse.csr_array  # tests by genes
 
 
 class _Table:

@@ -109,7 +109,9 @@ class Integral:
         return draw_sample(self._density, self._proposal, count, self._seed)
 
     def _forget(self) -> None:
-        self._draws, self._log_sum, self._log_squares = 0, -math.inf, -math.inf
+        self._draws: int = 0
+        self._log_sum: float = -math.inf
+        self._log_squares: float = -math.inf
 
     def _counted_spread(self) -> float:
         second_moment = self._draws * math.exp(self._log_squares - 2 * self._log_sum)
