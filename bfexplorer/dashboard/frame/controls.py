@@ -32,15 +32,30 @@ FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
 
 def bind(widget: Any, setting: Setting) -> Any:
     """Keep a widget's value and a setting equal."""
+    return _connect(widget, setting, "value", lambda value: value, lambda value: value)
+
+
+def _connect(
+    widget: Any, setting: Setting, edited: str, shown: Callable[[Any], Any], meant: Callable[[Any], Any]
+) -> Any:
     owner, name = setting.owner, setting.name
-    widget.value = getattr(owner, name)
+    showing = False  # a slider only approximates what it is given, and that must not come back as an edit
+
+    def to_widget(*events: Any) -> None:
+        nonlocal showing
+        showing = True
+        try:
+            widget.value = shown(getattr(owner, name))
+        finally:
+            showing = False
 
     def to_setting(event: Any) -> None:
-        if event.new is not None or setting.allow_None:
-            setattr(owner, name, event.new)
+        if not showing and (event.new is not None or setting.allow_None):
+            setattr(owner, name, meant(event.new))
 
-    widget.param.watch(to_setting, "value")
-    owner.param.watch(lambda event: setattr(widget, "value", event.new), name)
+    to_widget()
+    widget.param.watch(to_setting, edited)
+    owner.param.watch(to_widget, name)
     return widget
 
 
@@ -73,24 +88,22 @@ def select(setting: Setting, choices: Sequence[Any] | Mapping[str, Any] | None =
 
 def slider(setting: Setting, start: float, end: float, *, log: bool = False, beside: Any = None) -> pn.Column:
     """A box for any value, over a slider for the usual ones. `beside` shares the box's row."""
-    owner, name = setting.owner, setting.name
 
     def position(value: float) -> float:
         inside = min(max(value, start), end)
         return math.log10(inside) if log else inside
 
-    def release(event: Any) -> None:
-        value = float(f"{10**event.new if log else event.new:.2g}")
-        setattr(owner, name, round(value) if isinstance(setting, param.Integer) else value)
+    def meant(place: float) -> float:
+        value = float(f"{10**place if log else place:.2g}")
+        return round(value) if isinstance(setting, param.Integer) else value
 
     low, high = position(start), position(end)
     handle = pn.widgets.FloatSlider(
-        start=low, end=high, step=(high - low) / 100, value=position(getattr(owner, name)),
-        show_value=False, tooltips=False, css_classes=[f"slider-{name}"],
+        start=low, end=high, step=(high - low) / 100, value=low,
+        show_value=False, tooltips=False, css_classes=[f"slider-{setting.name}"],
         sizing_mode="stretch_width", margin=(0, 14, 4, 14),
     )  # fmt: skip
-    handle.param.watch(release, "value_throttled")
-    owner.param.watch(lambda event: setattr(handle, "value", position(event.new)), name)
+    _connect(handle, setting, "value_throttled", position, meant)
     box = field(setting)
     return pn.Column(box if beside is None else row(box, beside), handle, sizing_mode="stretch_width")
 
