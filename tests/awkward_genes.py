@@ -10,7 +10,7 @@ from bfexplorer.simulation.genes import TrueGene, evolve_genes
 from bfexplorer.trees.splits import edge_clades
 
 AWKWARD = "<b>=1+1</b>"
-NAMES = (AWKWARD, "$$x^{$$", 'it\'s "{0}"', "=2+2")
+NAMES = (AWKWARD, "$$x^{$$", 'it\'s "}{"', "=2+2")
 
 
 def conflicting_genes():

@@ -95,7 +95,7 @@ def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
     expect(page.get_by_text(expected.overall.verdict.text)).to_be_visible()
 
     upload(page, {"ragged.fasta": ">a\nACGT\n>b\nAC\n>c\nACGT\n>d\nACGT\n"})
-    expect(page.get_by_role("alert")).to_contain_text("ragged.fasta")
+    expect(page.locator(".problem")).to_contain_text("ragged.fasta")
     expect(verdict).to_contain_text("these 4 genes")
 
     points = CongruenceGraph(expected).points
@@ -125,7 +125,7 @@ def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
 
     visitor.box(f"Sites to exclude from {AWKWARD}").fill("1-9999")
     visitor.press("Exclude and recompute")
-    expect(page.get_by_role("alert")).to_contain_text("no site 9999")
+    expect(page.locator(".problem")).to_contain_text("no site 9999")
     visitor.box(f"Sites to exclude from {AWKWARD}").fill("1-395")
     visitor.press("Exclude and recompute")
     expect(page.get_by_text("With every site: Conflict")).to_be_visible()
@@ -142,7 +142,7 @@ def test_a_subset_of_taxa_tree_samples_and_calibration(visitor):
     taxa = tuple(f"t{n}" for n in range(68))
     page = visitor.open(**SMALL)
     upload(page, {f"{n}.fasta": to_fasta(bf.GeneSet(taxa, (gene,))) for n, gene in enumerate(tall)})
-    expect(page.get_by_role("alert")).to_contain_text("68 taxa, and the limit is 64")
+    expect(page.locator(".problem")).to_contain_text("68 taxa, and the limit is 64")
     for taxon in taxa[:4]:
         page.locator(".choose-taxa").get_by_text(taxon, exact=True).click()
     page.locator(".choose-taxa").get_by_role("button", name="Apply").click()

@@ -1,0 +1,83 @@
+from dataclasses import replace
+
+import holoviews as hv
+import numpy as np
+import pytest
+from awkward_genes import AWKWARD, NAMES, conflicting_genes
+
+import bfexplorer as bf
+from bfexplorer.inference.estimates import TopologyTests
+from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
+from bfexplorer.plots.congruence_map import MAX_CELLS, CongruenceMap
+from bfexplorer.studies.sites import parse_site_numbers, sites_text
+
+
+@pytest.fixture(scope="module")
+def result():
+    return bf.compare_pairs(conflicting_genes(), model="JC", models="hetero,separate", seed=1, jobs=1)
+
+
+def lines(plot):
+    layers = [layer for layer in plot if "pair" in layer.vdims]
+    return [pair for layer in layers for pair in layer.dimension_values("pair")]
+
+
+def test_lines_join_the_genes_that_conflict_at_the_threshold(result):
+    assert sorted(lines(bf.congruence_graph(result))) == sorted(f"{AWKWARD} and {name}" for name in NAMES[1:])
+    assert len(lines(bf.congruence_graph(result, threshold=5))) == 6  # four taxa cannot pass ln 3
+    assert not lines(bf.congruence_graph(result, model="concatenated", over="hetero"))  # not computed
+
+
+def test_a_click_finds_a_gene_a_line_or_nothing(result):
+    graph = CongruenceGraph(result)
+    assert [graph.at(*point) for point in graph.points] == [(name,) for name in NAMES]
+    assert graph.at(*1.3 * graph.points[2]) == (NAMES[2],)
+    assert graph.at(*(0.3 * graph.points[0] + 0.7 * graph.points[3])) == (AWKWARD, NAMES[3])
+    neighbours = min([(1, 2), (1, 3)], key=lambda pair: np.ptp(graph.points[list(pair)], axis=0).sum())
+    assert graph.at(*graph.points[list(neighbours)].mean(axis=0)) == ()
+
+
+def test_each_cell_holds_the_value_of_the_pair_that_a_click_on_it_gives(result):
+    heat_map = CongruenceMap(result)
+    image = heat_map.plot().get(0)
+    for x, y in [(0.5, -3.5), (1.5, -0.5), (2.5, -1.5), (3.5, -2.5)]:
+        assert image[x, y] == pytest.approx(result.pair(*heat_map.at(x, y))["hetero_over_separate"]["log_bf"])
+    assert heat_map.at(3.5, -3.5) == heat_map.at(-0.5, -3.5) == (AWKWARD,)  # the smaller group comes last
+
+
+def test_a_thousand_genes_stay_small(result):
+    genes = tuple(replace(result.genes[n % 4], name=f"g{n}") for n in range(1000))
+    log_bf = np.random.default_rng(1).normal(0, 3, 499_500)
+    errors = np.full_like(log_bf, 0.1)
+    many = bf.Congruence(
+        replace(result.overall, evidence=replace(result.overall.evidence, genes=genes)),
+        result.models,
+        TopologyTests(log_bf, errors, np.zeros(len(log_bf), np.int8), errors),
+        np.zeros(len(log_bf), bool),
+    )
+    assert len(lines(bf.congruence_graph(many))) == MAX_LINES
+    image = bf.congruence_heat_map(many).get(0)
+    assert isinstance(image, hv.Image) and image.data.shape == (MAX_CELLS, MAX_CELLS)
+    assert image.data.mean() == pytest.approx(log_bf.mean(), abs=0.01)
+
+
+def test_excluded_sites_leave_the_others_their_numbers(result):
+    genes = conflicting_genes()
+    whole = bf.examine_conflict(genes, result=result, genes=[AWKWARD])
+    assert [rival.topology for rival in whole.rivals] == [(0b0110,), (0b1100,)]
+    gone = list(whole.sites[0].decisive_sites[:3])
+    (kept,) = bf.examine_conflict(genes, result=result, genes=[AWKWARD], excluded={AWKWARD: gone}).sites
+    before = whole.sites[0].to_frame().set_index("site").drop(gone)
+    assert kept.to_frame().set_index("site").bases.equals(before.bases)
+    assert kept.total < whole.sites[0].total
+    stems = bf.site_plot(kept).get(1)
+    assert stems.dimension_values(0).tolist() == before.index.tolist()
+
+
+def test_site_lists_are_read_and_written():
+    gene = conflicting_genes().genes[0]
+    assert parse_site_numbers("7, 1 - 3 400,2", gene) == [1, 2, 3, 7, 400]
+    assert sites_text([400, 1, 2, 3, 7]) == "1-3, 7, 400"
+    for text in ("0", "5-2", "x", "1-999999999999", "1-2-3"):
+        with pytest.raises(bf.InputError):
+            parse_site_numbers(text, gene)
