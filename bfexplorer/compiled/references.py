@@ -23,7 +23,7 @@ from bfexplorer.compiled.compiler import Function
 
 
 class ReferenceType(types.Type):
-    def __init__(self, record: types.BaseNamedTuple) -> None:
+    def __init__(self, record: Any) -> None:
         self.record = record
         super().__init__(name=f"Reference({record})")
 
@@ -43,7 +43,7 @@ class _ReferenceModel(models.PrimitiveModel):
 class _Fields(AttributeTemplate):
     key = ReferenceType
 
-    def generic_resolve(self, reference: ReferenceType, name: str) -> types.Type | None:
+    def generic_resolve(self, reference: ReferenceType, name: str) -> Any:  # type: ignore[override]
         return reference.field(name) if name in reference.record.fields else None
 
 
@@ -55,10 +55,12 @@ def _read_field(context: Any, builder: Any, reference: ReferenceType, pointer: A
     return impl_ret_borrowed(context, builder, reference.field(name), builder.load(address))
 
 
-@intrinsic
-def by_reference(_: Any, record: Any) -> Any:
-    """A named tuple that a kernel was given, as a pointer that holds until that kernel returns."""
+def _by_reference(_: Any, record: Any) -> Any:
     return ReferenceType(record)(record), lambda _c, b, _s, values: cgutils.alloca_once_value(b, values[0])
+
+
+# A named tuple that a kernel was given, as a pointer that holds until that kernel returns.
+by_reference: Any = intrinsic(_by_reference)
 
 
 def subroutine(function: Function) -> Function:

@@ -13,11 +13,12 @@ from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.outputs import download
 from bfexplorer.dashboard.frame.replicates import Replicates
 from bfexplorer.dashboard.frame.text import Text
+from bfexplorer.dashboard.genes.upload import Uploader
 from bfexplorer.dashboard.page import Page, Scenario
 from bfexplorer.dashboard.tree_length_views import Views
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.limits import MAX_BYTES
 from bfexplorer.data.reading import read_uploaded_genes
+from bfexplorer.data.sources import Upload
 from bfexplorer.data.writing import zip_files
 from bfexplorer.errors import InputError
 from bfexplorer.examples.registry import load_example
@@ -150,7 +151,7 @@ class TreeLengthPage(Page):
 
         shown_when: list[tuple[Any, Callable[[], bool]]] = [
             (select(setting.data), lambda: self.study != BIAS),
-            (self._dropper(), lambda: self.study != BIAS and self.data == UPLOAD),
+            (pn.panel(Uploader(self.work, self._read)), lambda: self.study != BIAS and self.data == UPLOAD),
             (select(setting.by), lambda: self.study != BIAS and self.data != SIMULATED),
             (field(setting.ratio), simulated(ONE, PRIOR)),
             (field(setting.ratios), lambda: self.study == BIAS),
@@ -319,19 +320,8 @@ class TreeLengthPage(Page):
         box.param.watch(entered, "value")
         return box
 
-    def _dropper(self) -> pn.widgets.FileDropper:
-        dropper = pn.widgets.FileDropper(
-            multiple=True,
-            max_total_file_size=f"{MAX_BYTES >> 20}MB",
-            css_classes=["tree-length-upload"],
-            **controls.FILL,
-        )
-
-        async def read() -> None:
-            self.genes = await self.work.call("Reading", read_uploaded_genes, list(dropper.value.items()))
-
-        dropper.param.watch(lambda event: event.new and self.work.start(read, slot="upload"), "value")
-        return dropper
+    async def _read(self, files: list[Upload]) -> None:
+        self.genes = await self.work.call("Reading", read_uploaded_genes, files)
 
 
 def _call(

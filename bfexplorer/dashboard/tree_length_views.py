@@ -44,15 +44,10 @@ class Views:
     def clear(self) -> None:
         self._drawn = None
         self._verdict.show("")
-        for place in (
-            self._main,
-            *self._parameters,
-            self._trees,
-            self._own_trees,
-            self._table,
-            self._details,
-        ):
-            place.show(None)
+        for figure in (self._main, *self._parameters, self._trees, self._own_trees):
+            figure.show(None)
+        for table in (self._table, self._details):
+            table.show(None)
 
     def show_treatments(self, result: TreeLengths, source: str, ratio: str | None, complete: bool) -> None:
         """`source` names the data, and `ratio` their true rates. Other figures wait until `complete`."""

@@ -99,7 +99,9 @@ class Posterior(Result):
     def consensus(self, gene: int | None = None) -> Consensus:
         """With the mean edge lengths of one gene, or else of all, weighted by sites."""
         shares = self.target.prior.site_shares if gene is None else np.eye(len(self.target.genes))[gene]
-        lengths = sum(share * gene_edges(self.draws, each) for each, share in enumerate(shares) if share)
+        lengths = np.zeros(self.draws.labels.shape[:2])
+        for each in np.flatnonzero(shares).tolist():
+            lengths += shares[each] * gene_edges(self.draws, each)
         return majority_rule(self.trees, mean_edges(self.draws, lengths))
 
     def files(self) -> dict[str, str]:

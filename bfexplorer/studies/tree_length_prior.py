@@ -67,7 +67,7 @@ class EdgePriorSensitivity(Result):
         """Tree length, overall and by partition, and the other parameters, at each rate."""
         import pandas as pd
 
-        rows = []
+        rows: list[tuple] = []
         for rate, found in sorted(self.points.items()):
             length = found.tree_length
             rows.append((rate, TREE_LENGTH, OVERALL, length.mean, length.low, length.high))

@@ -39,7 +39,7 @@ def test_an_upload_is_sampled_and_its_files_download(visitor):
     expect(page.get_by_role("alert")).to_contain_text("Drop aligned DNA")
     content = FOUR_PAIR.read_bytes().replace(b"gene2", b"'<b>=1+1</b>'")
     upload = {"name": "genes.nex", "mimeType": "application/octet-stream", "buffer": content}
-    page.locator(".tree-length-upload input[type=file]").set_input_files(upload)
+    page.locator(".upload input[type=file]").set_input_files(upload)
     expect(page.locator(".table-tree-length-parameters")).to_contain_text("<b>=1+1</b>")
     archive = zipfile.ZipFile(io.BytesIO(visitor.download("body", "Trees and parameters (.t and .p)")))
     assert {"multipliers/run1.p", "multipliers/run4.t", "multipliers/consensus.tre"} < set(archive.namelist())

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from bfexplorer.data.genes import MISSING, Gene
-from bfexplorer.inference.mcmc import parameter_moves, tree_moves
+from bfexplorer.inference.mcmc import length_moves, parameter_moves, tree_moves
 from bfexplorer.inference.mcmc.chain import Chain, new_state, new_workspace
 from bfexplorer.inference.mcmc.parsimony import new_parsimony
 from bfexplorer.inference.mcmc.sampler import Sampler
@@ -42,8 +42,9 @@ DESIGNS = {
     "fixed": ("HKY+I", ()),
 }
 MOVES = {
-    "redraw length": ("lengths", tree_moves.REDRAW_LENGTH),
-    "multiply length": ("lengths", tree_moves.MULTIPLY_LENGTH),
+    "redraw length": ("lengths", length_moves.REDRAW),
+    "multiply length": ("lengths", length_moves.MULTIPLY),
+    "seesaw": ("lengths", length_moves.SEESAW),
     "interchange": ("topologies", tree_moves.INTERCHANGE),
     "transported interchange": ("topologies", tree_moves.TRANSPORTED_INTERCHANGE),
     "regraft": ("topologies", tree_moves.REGRAFT),

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
 from bfexplorer.inference.mcmc.reference import DEGREES, Reference, fill_table
@@ -87,7 +88,7 @@ def _log_moments(logs: Floats, group_of: Integers) -> Floats:
 
 
 def _fit_edges(
-    log_proportions: Floats, excesses: Floats, clade_of: Integers, context_of: Integers, common: Integers
+    log_proportions: Floats, excesses: Floats, clade_of: Integers, context_of: Integers, common: NDArray
 ) -> Floats:
     """For every row of one edge set's gammas: the shape and mean, and the mean and sd of log length."""
     counts = np.bincount(clade_of.ravel())

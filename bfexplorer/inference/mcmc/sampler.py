@@ -39,7 +39,7 @@ _GROWTH = 1.35
 _BURN_IN = 1 / 3
 _MAX_DRAWS = 2048  # kept of each chain; past this every other one is dropped
 _CROSSING_FROM, _CROSSING_EVERY = 180, 4  # sweeps
-_HEATING = np.geomspace(0.003, 1, 32)  # the powers that cool a random start
+_HEATING = np.geomspace(0.003, 1, 32)  # the powers that cool a start
 _ON_ONE_TOPOLOGY = MIXTURE._replace(topologies=np.zeros(0), jumps=np.zeros(0))  # while a given start settles
 
 Seed = tuple[int, ...]
@@ -158,7 +158,7 @@ class Sampler:
         target, rng, vague = self.target, self.rng(0, chain), vague_reference(self.target)
         if chain < len(self._starts):
             state = new_state(target, self._starts[chain], rng)
-            self.runner.run(state, vague, np.ones(len(_HEATING)), rng, mixture=_ON_ONE_TOPOLOGY)
+            self.runner.run(state, vague, _HEATING, rng, mixture=_ON_ONE_TOPOLOGY)
         else:
             state = new_state(target, _ladder(target.taxa), rng)
             self.runner.run(state, vague, _HEATING, rng, from_reference=True)

@@ -154,7 +154,8 @@ def _require(condition: Any) -> None:
 
 def _is_tree(tree: Tree) -> bool:
     used = {*range(0, 3 * tree.taxa, 3), *range(3 * tree.taxa, len(tree.across))}
-    edges, waiting = [], [0]
+    edges: list[int] = []
+    waiting = [0]
     while waiting and len(edges) < len(used):
         half = waiting.pop()
         other = int(tree.across[half])

@@ -25,6 +25,7 @@ from bfexplorer.inference.mcmc.chain import (
     rate_of,
     set_length,
 )
+from bfexplorer.inference.mcmc.length_moves import move_length
 from bfexplorer.inference.mcmc.parameter_moves import move_block
 from bfexplorer.inference.mcmc.reference import (
     ALPHA,
@@ -38,7 +39,7 @@ from bfexplorer.inference.mcmc.reference import (
 )
 from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.inference.mcmc.tree import Integers, is_tip, turn
-from bfexplorer.inference.mcmc.tree_moves import JUMP, move_length, move_topology
+from bfexplorer.inference.mcmc.tree_moves import JUMP, move_topology
 from bfexplorer.likelihood.partials_model import PARAMETERS
 
 _BLOCK_TURNS = 8
@@ -55,7 +56,7 @@ class Mixture(NamedTuple):
 
 
 MIXTURE = Mixture(
-    lengths=np.array([0.5, 0.2]),
+    lengths=np.array([0.5, 0.2, 0.12]),
     topologies=np.array([0.25, 0.35, 0.04, 0.06, 0.1]),
     jumps=np.array([1.0]),
     blocks=np.array([0.35, 0.12, 0.15, 0.25, 0.13]),

@@ -50,9 +50,11 @@ def build_tree(topology: Topology, taxa: int, rng: np.random.Generator) -> Tree:
     return Tree(taxa, across, edge_of, np.zeros(2 * taxa, np.int64))
 
 
-@intrinsic
-def count_bits(_: Any, mask: Any) -> Any:
+def _count_bits(_: Any, mask: Any) -> Any:
     return mask(mask), lambda _c, builder, _s, values: builder.ctpop(values[0])
+
+
+count_bits: Any = intrinsic(_count_bits)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Moves on edge lengths and on the topology. Those that take a half-edge expect the focus to be on it."""
+"""Moves on the topology, made at the half-edge that has the focus."""
 
 import math
 
@@ -17,48 +17,14 @@ from bfexplorer.inference.mcmc.chain import (
 )
 from bfexplorer.inference.mcmc.parsimony import cost_places
 from bfexplorer.inference.mcmc.reference import (
-    ALPHA,
     LOG_MEAN,
     LOG_SD,
-    RATE,
     draw_topology,
-    gamma_variate,
-    normal,
     uniform,
 )
 from bfexplorer.inference.mcmc.tree import CLADE, connect, is_tip, turn
 
-REDRAW_LENGTH, MULTIPLY_LENGTH = range(2)
 INTERCHANGE, TRANSPORTED_INTERCHANGE, REGRAFT, TRANSPORTED_REGRAFT, SPLIT_REGRAFT, JUMP = range(6)
-
-
-@subroutine
-def _redraw_length(chain: Chain, edge_set: int, edge: int, rng: Generator) -> float:
-    """Draw a length from the reference, in proportion to the others. Return the log Hastings ratio."""
-    work, gammas = chain.work, chain.reference.gammas[edge_set]
-    old, log_old = work.lengths[edge_set, edge], chain.state.log_lengths[edge_set, edge]
-    alphas = scaled = 0.0
-    for other in range(len(work.rows)):
-        if other != edge:
-            alphas += gammas[work.rows[other], ALPHA]
-            scaled += gammas[work.rows[other], RATE] * work.lengths[edge_set, other]
-    alpha, rate = gammas[work.rows[edge], ALPHA], gammas[work.rows[edge], RATE] * alphas / scaled
-    new = gamma_variate(rng, alpha) / rate
-    set_length(chain, edge_set, edge, math.log(new))
-    return alpha * (log_old - math.log(new)) - rate * (old - new)
-
-
-@subroutine
-def move_length(chain: Chain, move: int, edge_set: int, half: int, rng: Generator) -> None:
-    state, edge = chain.state, chain.state.tree.edge_of[half]
-    log_old, log_hastings = state.log_lengths[edge_set, edge], 0.0
-    if move == REDRAW_LENGTH:
-        log_hastings = _redraw_length(chain, edge_set, edge, rng)
-    else:
-        set_length(chain, edge_set, edge, log_old + step_size(rng, 0.1, 3.0) * normal(rng))
-    stop = len(state.values) - 1 if len(state.log_lengths) == 1 else edge_set + 1
-    if not accept(chain, edge_set, stop, log_hastings, rng):
-        set_length(chain, edge_set, edge, log_old)
 
 
 @subroutine
