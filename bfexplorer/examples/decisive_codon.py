@@ -1,0 +1,34 @@
+"""Two simulated genes, built so that one codon decides a tree, as in petD (Neupane et al. 2019)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.examples.volvocales import MAIN_TOPOLOGY
+from bfexplorer.models.substitution import SubstitutionParameters
+from bfexplorer.simulation.genes import TrueGene, evolve_genes
+from bfexplorer.trees.splits import edge_clades
+
+CODON = 106
+CODON_SITES = (316, 317, 318)
+_CODONS = ("TCA", "AGT", "AGT", "TCA")  # both are serine; they put B with C
+
+# With this seed, two other sites of the short gene bear on the topology, and both favour the true tree.
+_SEED = 0
+
+
+def simulate_decisive_codon() -> GeneSet:
+    """A long gene and a short, slow one, evolved on one tree. The short one's codon 106 is then replaced."""
+    clades, parameters = edge_clades(MAIN_TOPOLOGY, 4), SubstitutionParameters()
+    truth = [
+        TrueGene(dict.fromkeys(clades, length), parameters, sites)
+        for length, sites in ((0.03, 900), (0.006, 480))
+    ]
+    gene_set = evolve_genes(truth, categories=1, rng=np.random.default_rng(_SEED))
+    long, short = gene_set.genes
+    short.states[:, np.array(CODON_SITES) - 1] = [
+        [1 << "ACGT".index(base) for base in each] for each in _CODONS
+    ]
+    note = f"Simulated on one tree. Codon {CODON} of the short gene was then made to favour another."
+    return replace(gene_set, genes=(replace(long, name="long"), replace(short, name="short")), notes=(note,))
