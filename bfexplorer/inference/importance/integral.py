@@ -44,6 +44,9 @@ class Integral:
         first_spread: That of the proposal before any refit, once scouted.
     """
 
+    _log_sum: float  # of the counted weights
+    _log_squares: float
+
     def __init__(self, target: Target, density: Density, start: NDArray, seed: int, *, survey: bool) -> None:
         self._target, self._density, self._seed = target, density, seed
         self._others = np.zeros(len(start))
@@ -109,9 +112,7 @@ class Integral:
         return draw_sample(self._density, self._proposal, count, self._seed)
 
     def _forget(self) -> None:
-        self._draws: int = 0
-        self._log_sum: float = -math.inf
-        self._log_squares: float = -math.inf
+        self._draws, self._log_sum, self._log_squares = 0, -math.inf, -math.inf
 
     def _counted_spread(self) -> float:
         second_moment = self._draws * math.exp(self._log_squares - 2 * self._log_sum)
