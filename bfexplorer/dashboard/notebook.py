@@ -4,7 +4,6 @@ from typing import Any
 
 import holoviews as hv
 import panel as pn
-from holoviews.core import LabelledData
 
 import bfexplorer.plots.style  # noqa: F401 (loads the Bokeh backend)
 from bfexplorer.plots.theme import THEME
@@ -13,7 +12,7 @@ from bfexplorer.plots.theme import THEME
 def start_notebook() -> None:
     """Let a notebook show any plot or page as a cell's value, with no need of the internet."""
     pn.extension("filedropper", inline=True)
-    hv.Store.set_display_hook("html+js", LabelledData, _as_on_a_page)
+    hv.Store.set_display_hook("html+js", hv.core.Dimensioned, _as_on_a_page)
 
 
 def _as_on_a_page(plot: Any) -> Any:

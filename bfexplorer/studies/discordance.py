@@ -53,9 +53,9 @@ class Discordance(Result):
     def summary(self) -> str:
         first, last = self.points[0], self.points[-1]
         return (
-            f"Of {self.genes:,} simulated gene trees of {self.taxa} taxa, {first.discordant:.0f}% differ from "
-            f"their species tree at a theta ratio of {first.theta_ratio:g}, and {last.discordant:.0f}% at "
-            f"{last.theta_ratio:g}. (Seed {self.seed}.)"
+            f"Of {self.genes:,} simulated gene trees of {self.taxa} taxa, {first.discordant:.0f}% differ "
+            f"from their species tree at a theta ratio of {first.theta_ratio:g}, and "
+            f"{last.discordant:.0f}% at {last.theta_ratio:g}. (Seed {self.seed}.)"
         )
 
     def to_frame(self) -> "pd.DataFrame":
