@@ -69,7 +69,7 @@ def site_plot(sites: SiteSupport) -> hv.Overlay:
     ]
     axes = {"xlim": (0, 1.01 * sites.numbers[-1] + 1), "ylim": (-reach, reach)}
     return hv.Overlay([layer for layer in layers if len(layer)]).opts(
-        **frame(210, **axes, xlabel="Site", ylabel="First tree over second")
+        **frame(210, **axes, xlabel="Site", ylabel="Support")
     )
 
 
@@ -79,7 +79,7 @@ def bootstrap_plot(test: BootstrapTest) -> hv.Overlay:
     counts, edges = np.histogram(np.maximum(test.null, 0), 40, (0, top))
     layers = [
         hv.Histogram((edges, counts)).opts(fill_color=INK, line_color=None),
-        hv.VLine(test.statistic).opts(color=CONFLICT, line_width=2.5),
+        hv.Segments([(test.statistic, 0, test.statistic, counts.max())]).opts(color=CONFLICT, line_width=2.5),
     ]
     labels = {"xlabel": "Log likelihood gained by separate trees", "ylabel": "Resamples"}
     return hv.Overlay(layers).opts(**frame(200, xlim=(-0.01 * top, top), **labels))

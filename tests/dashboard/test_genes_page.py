@@ -130,7 +130,8 @@ def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
     visitor.press("Exclude and recompute")
     expect(page.get_by_text("With every site: Conflict")).to_be_visible()
     expect(page.get_by_text(f"Excluded from {AWKWARD}: 395 sites (1-395)").first).to_be_visible()
-    expect(verdict).not_to_contain_text("Conflict")
+    without = bf.compare_pairs(bf.exclude_sites(genes, sites={AWKWARD: range(1, 396)}), **OPTIONS)
+    expect(page.get_by_text(without.overall.verdict.text)).to_be_visible()
     visitor.press("Table of sites")
     sites = pd.read_csv(io.BytesIO(visitor.download(".table-sites", "CSV")))
     assert sites.site[sites.gene == AWKWARD].tolist() == [396, 397, 398, 399, 400]

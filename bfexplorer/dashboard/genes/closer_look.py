@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import panel as pn
@@ -40,7 +41,7 @@ class CloserLook(Part):
         result: findings.Analysed,
         request: Request,
         work: Work,
-        change: Callable[..., None],
+        change: Callable[..., object],
         open_page: Callable[..., None] | None = None,
     ) -> None:
         self.conflict, self._request, self._work, self._change = conflict, request, work, change
@@ -52,7 +53,7 @@ class CloserLook(Part):
             caption=f"Thick edges are those that the other tree lacks. {findings.TREES_NOTE}",
         )
         self._sites = pn.Column(sizing_mode="stretch_width")
-        self._boxes: dict[Gene, pn.widgets.TextInput] = {}
+        self._boxes: dict[Gene, Any] = {}
         pair = len(conflict.genes) == 2
         self._checks = (
             Checks(request.genes.select(genes=conflict.genes), request, work, open_page, "pair")

@@ -79,7 +79,7 @@ class GenesPage(Page):
         self._tree_code = ""
         self._staged = False  # whether only CONCATENATED pairs remain
         self._blocks: set[int] = set()
-        self._results = Results(self.work, lambda **settings: self.param.update(**settings))
+        self._results = Results(self.work, self.param.update)
         self._sidebar = Sidebar(self)
         self.param.watch(self._handed_genes, "genes")
 

@@ -20,7 +20,9 @@ class Picker(Part):
             "", self._flip, stylesheets=[".bk-btn {text-align: left}"], **controls.FILL
         )
         self._inside = pn.Column(
-            pn.Column(self._boxes, max_height=220, scroll=True, sizing_mode="stretch_width"),
+            pn.Column(
+                self._boxes, styles={"max-height": "220px", "overflow": "auto", "flex": "none"}, width=250
+            ),
             controls.row(
                 controls.button(
                     "All", lambda: self._boxes.param.update(value=self._names), margin=(4, 0, 4, 8)

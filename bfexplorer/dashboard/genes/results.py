@@ -27,7 +27,7 @@ _NOTE_CHARACTERS = 130
 class Results(Part):
     """`change` takes new settings for the page."""
 
-    def __init__(self, work: Work, change: Callable[..., None]) -> None:
+    def __init__(self, work: Work, change: Callable[..., object]) -> None:
         self.request: Request | None = None
         self.result: findings.Analysed | None = None
         self._work, self._change = work, change

@@ -39,7 +39,7 @@ def table(title: str, filename: str, frame: pd.DataFrame, whole: Callable[[], An
 class Tabs(Part):
     """Builds only the open tab, and again only when what it shows has changed."""
 
-    def __init__(self, change: Callable[..., None], other_checks: Callable[[], Sequence[Result]]) -> None:
+    def __init__(self, change: Callable[..., object], other_checks: Callable[[], Sequence[Result]]) -> None:
         self._change, self._other_checks = change, other_checks
         self._request: Request
         self._checks: Checks

@@ -20,7 +20,7 @@ def dissonance_view(dissonance: Dissonance) -> pn.Column:
     trees.show(sample_trees(dissonance))
     return pn.Column(
         Text(answer, kind="verdict"),
-        Text(f"Trees are {details}".replace("\n", " "), kind="note"),
+        Text(f"Trees are {details}".replace("\n", " ").replace("--skip", "“Trees to skip”"), kind="note"),
         trees,
         table("Samples", "samples", dissonance.tables()[0], dissonance.to_frame),
         table("Dissonance and information by clade", "clades", dissonance.clade_frame()),

@@ -1,7 +1,10 @@
 """Files from the visitor's computer, handed over when all of a drop have arrived."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
 from uuid import uuid4
 
 import panel as pn
@@ -13,21 +16,24 @@ from bfexplorer.data.sources import Upload
 from bfexplorer.errors import InputError
 
 _LIMIT = f"{MAX_BYTES // 2**20} MB"
-_REFUSED = -1
-_LATE_SECONDS = 5
+_LATE_SECONDS = 30
 
 # FileDropper reports files one by one, so only the browser knows when the last has been sent. Left to
 # itself, FilePond also spends a second on each file to show its animation.
-_COUNT_WHEN_SENT = """<script>(() => {
+_NAME_WHEN_SENT = """<script>(() => {
+  if (window["drop-%(tag)s"]) return
+  window["drop-%(tag)s"] = true
   FilePond.setOptions({allowMinimumUploadDuration: false, maxParallelUploads: 8, itemInsertInterval: 0})
-  const tell = (event, count) => {
+  const tell = (event, refused) => {
     if (!event.composedPath().some(element => element.classList?.contains("drop-%(tag)s"))) return
+    const {pond} = event.detail, names = pond.getFiles().map(({file}) => file._relativePath || file.name)
+    if (!names.length) return
     for (const model of Bokeh.documents.flatMap(each => [...each.all_models]))
-      if (model.tags.includes("%(tag)s")) model.value = count
+      if (model.tags.includes("%(tag)s")) model.value = JSON.stringify({names, refused, at: Date.now()})
+    pond.removeFiles()
   }
-  const count = event => event.detail.pond.getFiles().length
-  document.addEventListener("FilePond:processfiles", event => tell(event, count(event)))
-  document.addEventListener("FilePond:addfile", event => event.detail.error && tell(event, %(refused)d))
+  document.addEventListener("FilePond:processfiles", event => tell(event, false))
+  document.addEventListener("FilePond:addfile", event => event.detail.error && tell(event, true))
 })()</script>"""
 _STYLE = """
 .filepond--root { margin: 0 !important; max-height: 200px; }
@@ -39,28 +45,19 @@ _STYLE = """
 class Uploader(Part):
     """Calls `read` with each drop's files. If that succeeds they are kept, for a later drop to add to."""
 
-    def __init__(self, work: Work, read: Callable[[list[Upload]], Awaitable[None]]) -> None:
+    def __init__(
+        self,
+        work: Work,
+        read: Callable[[list[Upload]], Awaitable[None]],
+        *,
+        hint: str = "Alignments, a zip or a partition file",
+    ) -> None:
         self.files: list[Upload] = []
         self._work, self._read, self._tag = work, read, uuid4().hex
-        self._sent = pn.widgets.IntInput(value=0, visible=False, tags=[self._tag])
+        self._sent = pn.widgets.TextInput(visible=False, width=1, tags=[self._tag])
         self._sent.param.watch(self._all_sent, "value")
         self._add = pn.widgets.Checkbox(label="Add to the files already read", visible=False, margin=(2, 8))
-        self._place = pn.Column(self._dropper(), sizing_mode="stretch_width", css_classes=["upload"])
-        self._layout = pn.Column(
-            self._place,
-            Text(
-                f"Alignments, a zip, a partition file or tree samples: all at once, up to {_LIMIT}.",
-                kind="note",
-                margin=(0, 8, 4, 8),
-            ),
-            self._add,
-            self._sent,
-            html_pane(_COUNT_WHEN_SENT % {"tag": self._tag, "refused": _REFUSED}, margin=0),
-            sizing_mode="stretch_width",
-        )
-
-    def _dropper(self) -> pn.widgets.FileDropper:
-        return pn.widgets.FileDropper(
+        self._dropper = pn.widgets.FileDropper(
             multiple=True,
             previews=[],
             width=None,
@@ -69,27 +66,40 @@ class Uploader(Part):
             sizing_mode="stretch_width",
             margin=(4, 8),
             stylesheets=[_STYLE],
-            css_classes=[f"drop-{self._tag}"],
+            css_classes=["upload", f"drop-{self._tag}"],
+        )
+        self._layout = pn.Column(
+            self._dropper,
+            Text(
+                f"{hint}: all at once, up to {_LIMIT}.",
+                kind="note",
+                margin=(0, 8, 4, 8),
+            ),
+            self._add,
+            self._sent,
+            html_pane(_NAME_WHEN_SENT % {"tag": self._tag}, margin=0),
+            sizing_mode="stretch_width",
         )
 
-    def _all_sent(self, event: object) -> None:
-        if count := self._sent.value:
-            dropper = self._place[0]
-            self._work.start(lambda: self._take(dropper, count), slot="upload")
+    def _all_sent(self, event: Any) -> None:
+        drop = json.loads(event.new)
+        self._work.start(partial(self._take, drop["names"], drop["refused"]), slot="upload")
 
-    async def _take(self, dropper: pn.widgets.FileDropper, count: int) -> None:
-        for _ in range(10 * _LATE_SECONDS):
-            if len(dropper.value) >= count:
+    async def _take(self, names: list[str], refused: bool) -> None:
+        for _ in range(0 if refused else 10 * _LATE_SECONDS):
+            if self._dropper.value.keys() >= set(names):
                 break
             await asyncio.sleep(0.1)
-        self._place[0], self._sent.value = self._dropper(), 0
-        if count == _REFUSED:
+        arrived = dict(self._dropper.value)
+        self._dropper.value.clear()
+        if refused:
             raise InputError(f"Those files were not read: the limit is {_LIMIT} in all.")
-        if len(dropper.value) < count:
-            raise InputError(
-                "Those files were not read, as two have the same name. Rename one, or zip their folders."
-            )
-        files = sorted((dict(self.files if self._add.value else ()) | dropper.value).items())
+        if len(set(names)) < len(names):
+            raise InputError("Two of those files have the same name. Rename one, or zip their folders.")
+        if not arrived.keys() >= set(names):
+            raise InputError("Not all of those files arrived. Please drop them again.")
+        earlier = dict(self.files if self._add.value else ())
+        files = sorted((earlier | {name: arrived[name] for name in names}).items())
         await self._read(files)
         self.files = files
         self._add.param.update(value=False, visible=True)
