@@ -20,7 +20,7 @@ from bfexplorer.plots.gene_order import (
     name_layer,
     short_labels,
 )
-from bfexplorer.plots.style import BLUE, CONFLICT, INK, SEQUENTIAL, KeepSquare
+from bfexplorer.plots.style import BLUE, CONFLICT, INK, SEQUENTIAL, KeepSquare, no_wheel_zoom
 from bfexplorer.plots.trees import bare
 from bfexplorer.studies.congruence_result import Congruence
 from bfexplorer.studies.verdicts import STRONG
@@ -94,7 +94,7 @@ class CongruenceGraph:
             *self._names(),
         ]
         drawing = bare(layers, (-reach, reach), (-reach, reach), height=HEIGHT)
-        return drawing.opts(hooks=[KeepSquare(reach)], toolbar=None, active_tools=[])
+        return drawing.opts(hooks=[KeepSquare(reach), no_wheel_zoom], toolbar=None, active_tools=[])
 
     def _segments(self, lines: NDArray[np.intp]) -> hv.Segments:
         names = self._congruence.names

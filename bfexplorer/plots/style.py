@@ -44,6 +44,7 @@ __all__ = [
     "VERMILION",
     "KeepSquare",
     "frame",
+    "no_wheel_zoom",
 ]
 
 # Our plots are small, and on a computer without a graphics card WebGL takes seconds to start.
@@ -52,7 +53,18 @@ hv.Store.renderers["bokeh"].webgl = False
 
 def frame(height: int = 380, **options: Any) -> dict[str, Any]:
     """Options for a finished plot: as wide as its place, and leaving scrolling alone."""
-    return {"height": height, "responsive": True, "active_tools": ["pan"], **options}
+    return {
+        "height": height,
+        "responsive": True,
+        "active_tools": ["pan"],
+        "hooks": [no_wheel_zoom],
+        **options,
+    }
+
+
+def no_wheel_zoom(plot: Any, element: Any) -> None:
+    """A hook. Without it, a plot that has been clicked zooms when the visitor means to scroll."""
+    plot.state.toolbar.active_scroll = None
 
 
 @dataclass(frozen=True)

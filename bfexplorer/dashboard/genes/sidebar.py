@@ -25,9 +25,7 @@ _MODELS = {"All three": controls.MODEL_SETS["All three"], "HETERO, SEPARATE (fas
 class Sidebar:
     def __init__(self, page: "GenesPage") -> None:
         self._page, setting = page, page.param
-        self.uploader = Uploader(
-            page.work, page.read_files, hint="Alignments, a zip, a partition file or tree samples"
-        )
+        self.uploader = Uploader(page.work, page.read_files, hint="Alignments, a zip, partitions or trees")
         self.pickers = {
             "genes": Picker("genes", self._keep_genes),
             "taxa": Picker("taxa", partial(setattr, page, "chosen_taxa")),
