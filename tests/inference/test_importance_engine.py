@@ -216,3 +216,16 @@ def test_extreme_data_give_repeatable_finite_answers(kind):
     for name in MODELS:
         first, second = one.models[name], other.models[name]
         assert abs(first.log_ml - second.log_ml) < 3 * math.hypot(first.se, second.se) < 0.43
+
+
+def test_a_gene_without_the_last_base_does_not_stall_the_search_for_the_mode():
+    gene_set = bf.simulate_genes(
+        bf.SimulationSettings(taxa=5, genes=3, height=1.0, theta_ratio=0), seed=1
+    ).gene_set
+    states = gene_set.genes[1].states
+    states[states == 8] = 2
+    total = engine_of(gene_set).shared_sum("concatenated", range(3))
+    total.explore(0.01)
+    integral = total.rows[0].integral(int(total.shares().argmax()))
+    integral.refine(25, math.inf)
+    assert abs(integral.log_ml - integral.log_laplace) < 3

@@ -35,7 +35,7 @@ def improve(density: Density, proposal: Proposal, samples: Sequence[Sample], gro
     shared = _refit(proposal.shared, points, np.concatenate(outer))
     # Each gene multiplies the weights' second moment by 1 + its inner variance over the inner draws.
     wanted = 1.5 * samples[-1].inner_spread @ samples[-1].weights
-    return Proposal(shared, tuple(own), proposal.others, int(np.clip(wanted, 4, 2 * proposal.inner_draws)))
+    return Proposal(shared, tuple(own), proposal.others, int(np.clip(wanted, 4, max(32, 2 * len(own)))))
 
 
 def _cover_outliers(density: Density, proposal: Proposal, sample: Sample, most: int) -> Proposal:

@@ -56,6 +56,7 @@ class Density(NamedTuple):
         tie: The shape of the typical length's gamma distribution.
         shared: How many leading coordinates the genes share.
         shared_part: The part of those coordinates' log prior that each gene carries.
+        simplices: For each coordinate, the first of the proportions that it is among, or -1.
         kinds: For each coordinate: 0 before the tree length, 1 for rates and lengths, then 2 and 3 for
             exchangeabilities and frequencies.
     """
@@ -77,6 +78,7 @@ class Density(NamedTuple):
     shared: int
     shared_part: float
     kinds: Indices
+    simplices: Indices
 
 
 @inlined

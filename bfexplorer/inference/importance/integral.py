@@ -40,6 +40,7 @@ class Integral:
         mode: The highest mode found, genes by coordinates.
         log_laplace: The Laplace approximation there. It guides effort, and is never a result.
         rugged: Whether the survey found mass that the mode's approximation misses.
+        crossed_valley: Whether some of that is a separate mode.
         spread: That of the current proposal, once it has been tried.
         first_spread: That of the proposal before any refit, once scouted.
     """
@@ -47,11 +48,17 @@ class Integral:
     _log_sum: float  # of the counted weights
     _log_squares: float
 
-    def __init__(self, target: Target, density: Density, start: NDArray, seed: int, *, survey: bool) -> None:
+    def __init__(
+        self, target: Target, density: Density, start: NDArray, seed: int, *, guide: "Integral | None" = None
+    ) -> None:
+        """`guide`, the same genes on another topology, shows how much of the survey can be spared."""
         self._target, self._density, self._seed = target, density, seed
         self._others = np.zeros(len(start))
         self._fit(start)
-        pieces = self._survey() if survey else [[] for _ in start]
+        self.crossed_valley = False
+        pieces: list[list[Piece]] = [[] for _ in start]
+        if guide is None or guide.rugged:
+            pieces = self._survey(cross_valleys=guide is None or guide.crossed_valley)
         self.rugged = any(pieces)
         self._caution = _CAUTION if self.rugged or (target.long_tree and len(start) > 1) else 1.0
         self._proposal = self._first_proposal(pieces)
@@ -131,7 +138,7 @@ class Integral:
             samples.append(self.draw(self._pilot_size(int(_PILOT_DRAWS * growth))))
             drawn = len(samples[-1].log_weights)
             self.spread = drawn / samples[-1].effective_size - 1
-            settled = self.spread < min(tame, drawn / 12) and self._adaptations >= refits
+            settled = self.spread < min(tame, drawn / 8) and self._adaptations >= refits
             if (settled and self.spread * precision < 4 * drawn) or not self.can_adapt:
                 self._least_draws = max(drawn // 2, _LEAST_DRAWS)  # fewer could miss what the pilots saw
                 return
@@ -147,14 +154,15 @@ class Integral:
             self._density, start, NO_WINDOW, self._others, 0.02
         )
 
-    def _survey(self) -> list[list[Piece]]:
+    def _survey(self, *, cross_valleys: bool) -> list[list[Piece]]:
         """Each gene's pieces beside the mode's own, after moving to a higher mode if there is one."""
         for last_try in (False, False, True):
-            surveys = (
+            surveys = [
                 Survey(self._target, self._density, gene, *each)
                 for gene, each in enumerate(zip(self._others, self.mode, self._whiteners, strict=True))
-            )
-            pieces = [survey.pieces() for survey in surveys]
+            ]
+            pieces = [survey.pieces(cross_valleys=cross_valleys) for survey in surveys]
+            self.crossed_valley |= any(survey.crossed_valley for survey in surveys)
             start = self.mode.copy()
             for gene, found in enumerate(pieces):
                 best = max(found, key=lambda piece: piece.log_mass, default=None)

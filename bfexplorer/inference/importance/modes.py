@@ -17,6 +17,7 @@ from bfexplorer.likelihood.pruning import EDGES, SCALE, SHAPE
 
 _STRIDES = (0.02, 0.1, 0.25, 0.5, 0.75, 1.0, 1.5, 2.5)  # multiples of the Newton step, one for each lane
 _MAX_STEPS = 60
+_KEPT = 0.4
 
 
 @inlined
@@ -34,15 +35,41 @@ def _add_outer_product(matrix: NDArray, values: NDArray, row: int, weight: float
 
 
 @inlined
-def _add_tie(density: Density, gene: int, point: NDArray, information: NDArray) -> float:
+def _add_tie(density: Density, gene: int, point: NDArray, nudges: NDArray, information: NDArray) -> float:
     """Add the curvature of the pull between a gene's length and the typical one, and return its weight."""
     at = density.shared
     weight = density.tie * density.site_shares[gene] * (math.sinh(point[at]) / math.sinh(point[at - 1])) ** 3
-    own, typical = 3 / math.tanh(point[at]), 3 / math.tanh(point[at - 1])
+    own, typical = 3 * nudges[at] / math.tanh(point[at]), 3 * nudges[at - 1] / math.tanh(point[at - 1])
     information[at, at] += weight * own * own
     information[at, at - 1] -= weight * own * typical
     information[at - 1, at - 1] += weight * typical * typical
     return weight
+
+
+@inlined
+def _fill_implied(density: Density, point: NDArray, implied: NDArray) -> None:
+    """For each coordinate, the last of its proportions, which takes what the others leave; or else 1."""
+    for i in range(len(point)):
+        implied[i] = 1.0
+        if density.simplices[i] >= 0:
+            implied[density.simplices[i]] -= point[i]
+    for i in range(len(point)):
+        if density.simplices[i] >= 0:
+            implied[i] = implied[density.simplices[i]]
+
+
+@inlined
+def _fill_trial(
+    density: Density, point: NDArray, step: NDArray, stride: float, trial: NDArray, scratch: NDArray
+) -> None:
+    """A step that takes no coordinate, implied ones included, more than part of the way to zero."""
+    for i in range(len(point)):
+        trial[i] = min(max(point[i] + stride * step[i], _KEPT * point[i]), point[i] + 1)
+    _fill_implied(density, point, scratch[0])
+    _fill_implied(density, trial, scratch[1])
+    for i in range(len(point)):
+        if scratch[1, i] < _KEPT * scratch[0, i]:
+            trial[i] *= (1 - _KEPT * scratch[0, i]) / (1 - scratch[1, i])
 
 
 @inlined
@@ -51,22 +78,22 @@ def _score(
 ) -> float:
     """Fill in the gradient and the information's lower triangle, and return the log posterior."""
     size, width = information.shape
-    nudge = 1e-3 if point.itemsize == 4 else 1e-6
+    nudges = np.empty(size, np.float64)
+    _fill_implied(density, point, nudges)
     points = np.empty((size, width), point.dtype)
     for i in range(size):
         for column in range(0, width, WIDTH):
             store(points, i * width + column, point[i])
             store(information, i * width + column, 0.0)
-        points[i, i] += nudge
+        points[i, i] += max(min(1e-3 if point.itemsize == 4 else 1e-6, 0.05 * min(point[i], nudges[i])), 1e-6)
+        nudges[i] = points[i, i] - point[i]
     first, end = density.pattern_starts[gene], density.pattern_starts[gene + 1]
     by_pattern = np.empty((end - first, width), point.dtype)
     values, parameters = log_posterior(density, gene, others, points, by_pattern)
 
     scratch = np.empty(width, np.float64)
     for pattern in range(end - first):
-        _add_outer_product(
-            information, by_pattern, pattern, density.counts[first + pattern] / nudge**2, scratch
-        )
+        _add_outer_product(information, by_pattern, pattern, density.counts[first + pattern], scratch)
     for i in range(size):
         for j in range(i):
             if density.kinds[i] != density.kinds[j]:
@@ -80,12 +107,15 @@ def _score(
             observations = (concentration - 1 / power) * (density.shared_part if row >= EDGES else 1.0)
             if row == SCALE and density.shared:
                 observations = max(
-                    observations - _add_tie(density, gene, point, information), 0.5 * density.shared_part
+                    observations - _add_tie(density, gene, point, nudges, information),
+                    0.5 * density.shared_part,
                 )
-            _add_outer_product(information, parameters, row, observations / nudge**2, scratch)
+            _add_outer_product(information, parameters, row, observations, scratch)
     for i in range(size):
-        slope = (values[i] - values[width - 1]) / nudge + 0.5 * nudge * information[i, i]
-        gradient[i] = slope if values[i] > IMPOSSIBLE else -1 / nudge
+        rise = values[i] - values[width - 1] + 0.5 * information[i, i] if values[i] > IMPOSSIBLE else -1.0
+        gradient[i] = rise / nudges[i]
+        for j in range(i + 1):
+            information[i, j] /= nudges[i] * nudges[j]
     return values[width - 1]
 
 
@@ -148,7 +178,7 @@ def _climb(
     point = starts.copy()
     steps, information = np.empty((genes, size), np.float64), np.empty((genes, size, width), np.float64)
     trials, lengths = np.empty((genes, WIDTH, size), starts.dtype), np.empty((genes, WIDTH), np.float64)
-    columns, unused = np.empty((size, WIDTH), starts.dtype), np.empty(size, np.float64)
+    columns, scratch = np.empty((size, WIDTH), starts.dtype), np.empty((2, size), np.float64)
     height = gain = 0.0
     for attempt in range(_MAX_STEPS):
         height = gain = 0.0
@@ -191,13 +221,15 @@ def _climb(
         heights = np.zeros(WIDTH, np.float64)
         for gene in range(genes):
             for index in range(WIDTH):
+                _fill_trial(density, point[gene], steps[gene], _STRIDES[index], trials[gene, index], scratch)
                 for i in range(size):
-                    moved = max(point[gene, i] + _STRIDES[index] * steps[gene, i], 0.4 * point[gene, i])
-                    trials[gene, index, i] = columns[i, index] = min(moved, point[gene, i] + 1)
+                    columns[i, index] = trials[gene, index, i]
                 lengths[gene, index] = math.sinh(trials[gene, index, shared]) ** 3
             values = log_posterior(density, gene, others[gene], columns, columns[:0])[0]
             for index in range(WIDTH):
-                heights[index] += values[index] - _pull(starts[gene], stiffness, trials[gene, index], unused)
+                heights[index] += values[index] - _pull(
+                    starts[gene], stiffness, trials[gene, index], scratch[0]
+                )
         if genes > 1:
             for index, correction in enumerate(length_correction(density, others, lengths)):
                 heights[index] += correction

@@ -100,9 +100,10 @@ class Row:
     def integral(self, cell: int) -> Integral:
         if cell not in self._integrals:
             density = self.target.density(self.space.topologies[cell])
-            survey = self._surveyed is None or self.rugged
             seed = hash((self._seed, cell))
-            self._integrals[cell] = Integral(self.target, density, self._modes[cell], seed, survey=survey)
+            self._integrals[cell] = Integral(
+                self.target, density, self._modes[cell], seed, guide=self._surveyed
+            )
         return self._integrals[cell]
 
     def by_cell(self, by_topology: NDArray) -> NDArray:

@@ -6,7 +6,6 @@ posterior along tree length and along the shape, and returns normal pieces that 
 """
 
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -46,56 +45,54 @@ class Survey:
         )
         self._others = np.array([others])
         self._mode, self._whitener = mode, whitener
+        self._found = [Piece(mode, whitener, 0.0)]
+        self.crossed_valley = False
         self._length_row = int((density.kinds == 0).sum())
         shared = whitener[: density.shared].astype(float)
         self._held = _FIRM**2 * shared.T @ shared
 
-    def pieces(self) -> list[Piece]:
+    def pieces(self, *, cross_valleys: bool) -> list[Piece]:
         """What the normal approximation at the mode leaves uncovered."""
         model, patterns = self._target.model, self._patterns
         # Without invariant sites, a tree that saturates the fastest category would show more variable sites.
         mismatch = 1 - np.square((patterns.base_counts + 1) / (patterns.base_counts.sum() + 4)).sum()
-        if (
-            patterns.variable_share + 3 / patterns.sites < 0.5 * mismatch / model.categories
-            and not model.invariant
-        ):
+        most_variable = patterns.variable_share + 3 / patterns.sites
+        if most_variable < 0.5 * mismatch / model.categories and not model.invariant:
             return []
         self._log_mass = find_mode(self._density, self._mode[None], self._held, self._others, math.inf)[2]
         shape, rate, _ = self._target.priors.gamma_dirichlet(2 * self._target.taxon_count - 3)
         longest = (shape + 4 * math.sqrt(shape) + 3) / (rate * self._density.site_shares[0])
         lengths = np.arcsinh(np.cbrt([1.5 * patterns.variable_share + 1 / patterns.sites, longest]))
-        walks = [self._walk(self._length_row, step, lengths, _HOPELESS) for step in _LENGTH_STEPS]
-        if model.gamma:
-            walks += [
-                self._walk(self._length_row + 1, step, _SHAPE_RANGE, _NEGLIGIBLE) for step in _SHAPE_STEPS
-            ]
-        found = [Piece(self._mode, self._whitener, 0.0)]
-        for walk in walks:
-            for piece in walk:
-                if not any(_covers(known, piece) for known in found):
-                    found.append(piece)
-        return found[1:]
+        for step in _LENGTH_STEPS:
+            self._walk(self._length_row, step, lengths, _HOPELESS if cross_valleys else _NEGLIGIBLE)
+        for step in _SHAPE_STEPS if model.gamma else ():
+            self._walk(self._length_row + 1, step, _SHAPE_RANGE, _NEGLIGIBLE)
+        return self._found[1:]
 
-    def _walk(self, row: int, step: float, limits: NDArray, depth: float) -> Iterator[Piece]:
+    def _walk(self, row: int, step: float, limits: NDArray, depth: float) -> None:
         """Scale one coordinate step by step, and let the rest find their best values each time."""
         along = np.zeros_like(self._held)
         along[row, row] = 1.0
-        point, log_mass = self._mode, 0.0
-        while True:
+        point, log_mass, lowest = self._mode, 0.0, 0.0
+        while log_mass > -depth:
             start = point.copy()
             start[row] = math.asinh(math.sinh(point[row]) * step)
             if start[row] > limits[1] if step > 1 else start[row] < limits[0]:
                 return
-            spacing = abs(float(start[row] - point[row]))
-            profile = self._fit(start, along * (_FIRM / spacing) ** 2, tolerance=0.3)
-            before = log_mass
+            spacing, before = abs(float(start[row] - point[row])), log_mass
+            profile = self._fit(start, along * (_FIRM / spacing) ** 2, tolerance=0.5)
             point, log_mass = profile.mean, profile.log_mass + math.log(_FIRM / math.sqrt(2 * math.pi))
-            if log_mass < -depth:
-                return
-            if log_mass > min(-_NEGLIGIBLE, before):  # a rise may hide a narrow mode between two steps
-                piece = self._fit(point, along * (1.5 / spacing) ** 2, tolerance=0.05)
-                if piece.log_mass > -_NEGLIGIBLE:
-                    yield piece
+            # A rise may hide a narrow mode between two steps.
+            if log_mass > before or self._adds(profile._replace(log_mass=log_mass + 0.5)):
+                piece = self._fit(point, along * (1.5 / spacing) ** 2, tolerance=0.2)
+                if self._adds(piece):
+                    self._found.append(piece)
+                    self.crossed_valley |= lowest < -_NEGLIGIBLE
+            lowest = min(lowest, log_mass)
+
+    def _adds(self, new: Piece) -> bool:
+        """Whether it matters, and a proposal built on the known pieces would draw it too seldom."""
+        return new.log_mass > -_NEGLIGIBLE and not any(_covers(known, new) for known in self._found)
 
     def _fit(self, start: NDArray, window: NDArray, tolerance: float) -> Piece:
         means, whiteners, log_mass = find_mode(
@@ -107,6 +104,5 @@ class Survey:
 
 
 def _covers(known: Piece, new: Piece) -> bool:
-    """Whether a proposal built on the known piece would draw the new one about as often as it deserves."""
-    distance = float(np.square(known.whitener @ (new.mean - known.mean)).sum())
-    return new.log_mass < known.log_mass - distance / 2 + 1.5
+    white = known.whitener @ (new.mean - known.mean)
+    return new.log_mass < known.log_mass - float(white @ white) / 2 + 1.5

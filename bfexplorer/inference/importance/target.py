@@ -144,9 +144,11 @@ class Target:
         log_constant = 0.0
         kinds = [0] * (len(path_sizes) - (count == 1))
         kinds += [1] * (1 + model.gamma)
+        simplices = [0 if at < len(path_sizes) - 1 else -1 for at in range(len(kinds))]
         for row, values in _substitution_priors(model, priors).items():
             concentrations[row : row + len(values)] = values
             log_constant += _log_dirichlet_constant(values) + (len(values) - 1) * math.log(self._power)
+            simplices += [len(kinds)] * (len(values) - 1)
             kinds += [{INVARIANT: 1, EXCHANGEABILITIES: 2, FREQUENCIES: 3}[row]] * (len(values) - 1)
         if model.gamma:
             concentrations[SHAPE] = 1.0
@@ -162,7 +164,7 @@ class Target:
         length_prior = _length_prior(shape, rate, path_prior.sum(), unseen, count * per_gene - tie)
         shared = len(path_sizes) if count > 1 else 0
         log_constant += float(log_shared) / count
-        layout = self._power, tie, shared, 1 / count, np.array(kinds, np.int32)
+        layout = self._power, tie, shared, 1 / count, np.array(kinds, np.int32), np.array(simplices, np.int32)
         return concentrations, priors.shape_rate, length_prior, log_constant, *layout
 
     def _coordinates(self, proportions: NDArray) -> NDArray:
