@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from bfexplorer.data.limits import MAX_GENES, check_limit
 from bfexplorer.data.names import shown
-from bfexplorer.data.nexus_syntax import Command, settings, unquote, words
+from bfexplorer.data.nexus_syntax import QUOTED, Command, settings, unquote, words
 from bfexplorer.data.site_sets import Definition, Partition, SiteSets, set_key
 from bfexplorer.data.sources import Source
 from bfexplorer.errors import InputError
@@ -77,7 +77,8 @@ def _split_definition(command: Command, where: str) -> tuple[str, bool, list[str
     text = command.text.lstrip()
     starred = text.startswith("*")
     # IQ-TREE writes parameter values and rates in braces.
-    tokens = words(re.sub(r"\{[^{}']*+\}", "", text.removeprefix("*")), where)
+    unbraced = re.sub(rf"({QUOTED})|\{{[^{{}}']*+\}}", lambda match: match[1] or "", text.removeprefix("*"))
+    tokens = words(unbraced, where)
     options: list[str] = []
     if tokens[1:2] == ["("] and ")" in tokens:
         close = tokens.index(")")

@@ -15,6 +15,10 @@ def sites(*numbers):
     return {name: "".join(dna[number - 1] for number in numbers) for name, dna in BOTH.items()}
 
 
+def test_braces_in_a_quoted_name_are_part_of_it():
+    assert read(with_sets("charset 'a{0}' = 1-12; charset b = 13-18;")).names == ("a{0}", "b")
+
+
 @pytest.mark.parametrize("block", ["sets", "assumptions", "mrbayes", "PAUP"])
 def test_blocks(block):
     assert spelled(read(with_sets(BY_GENE, block))) == GENES
