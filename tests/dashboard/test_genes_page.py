@@ -42,6 +42,26 @@ def test_genes_from_python_give_the_study_s_result_and_its_code():
     assert variables["result"].to_dict() == expected.to_dict()
 
 
+def test_stopping_and_resuming_concatenated_loses_nothing(monkeypatch):
+    monkeypatch.setattr("bfexplorer.dashboard.genes.page.REDRAW_SECONDS", 0)
+    genes = bf.simulate_genes(bf.SimulationSettings(taxa=4, genes=12, sites=100), seed=1).gene_set
+    page = GenesPage(genes=genes, model="JC", seed=1, comparison="concatenated,hetero")
+
+    async def use():
+        page.start()
+        while page.work.busy and getattr(page.result, "concatenated", None) is None:
+            await asyncio.sleep(0.01)
+        page.work.stop()
+        await asyncio.sleep(0.05)
+        page.work.resume()
+        while page.work.busy:
+            await asyncio.sleep(0.02)
+
+    asyncio.run(use())
+    assert not page.work.problem.text
+    assert page.result.to_dict() == bf.compare_pairs(genes, **OPTIONS).to_dict()
+
+
 def test_one_gene_gives_its_marginal_likelihood():
     genes = conflicting_genes()
     page = GenesPage(genes=genes, chosen_genes=[AWKWARD], model="JC", seed=1)
