@@ -23,7 +23,8 @@ GROUPS_NOTE = (
 )
 OUTLIERS_NOTE = (
     "Each gene is tested against all the others together. The log Bayes factor is for its having their "
-    "topology. An outlier falls short by 1 or more, or has a clade in conflict with the largest group."
+    "topology. An outlier is outside the largest group, and either falls short by 1 or more or has a clade "
+    "in conflict with that group."
 )
 TREES_NOTE = "Numbers are posterior probabilities of clades. Edge lengths are not to scale."
 SITES_NOTE = (

@@ -144,9 +144,9 @@ def _pairs(congruence: Congruence) -> Iterator[str]:
         yield f"We compared HETERO{also} with SEPARATE for all {count:,} pairs of genes{some}."
     if congruence.left_out:
         yield (
-            "Each gene was tested against all the others, and called an outlier if the log Bayes factor "
-            f"for sharing their topology was under {congruence.overall.threshold - POSITIVE:g} or if it had "
-            "a clade in conflict with the largest group."
+            "Each gene was tested against all the others. One outside the largest group was called an "
+            "outlier if the log Bayes factor for sharing their topology was under "
+            f"{congruence.overall.threshold - POSITIVE:g}, or if it had a clade in conflict with that group."
         )
     if congruence.groups:
         yield (

@@ -137,7 +137,7 @@ class _Study:
         groups, certainty = best_grouping(
             self._agreement, log_bf, clashes, result.information, len(result.overall.taxa)
         )
-        return groups, certainty, self._left_out(result, clashes, groups[0]) if len(clashes) > 2 else ()
+        return groups, certainty, self._left_out(result, clashes, groups) if len(clashes) > 2 else ()
 
     def with_sets(
         self, result: Congruence, groups: list[list[int]], certainty: NDArray, models: tuple[str, ...]
@@ -167,12 +167,15 @@ class _Study:
             self._known[key] = self._comparison(self._engine.evidence(models, precision, members))
         return self._known[key]
 
-    def _left_out(self, result: Congruence, clashes: NDArray, largest: list[int]) -> tuple[LeftOut, ...]:
+    def _left_out(self, result: Congruence, clashes: NDArray, groups: list[list[int]]) -> tuple[LeftOut, ...]:
         genes, threshold, informed = np.array(self._everyone), result.overall.threshold, result.informative
         tests = self._agreement.test(np.array([np.delete(genes, gene) for gene in genes]), genes[:, None])
-        # Among many genes, some will lean the other way by chance; an outlier needs positive evidence.
         disagrees = (tests.log_bf < threshold - verdicts.POSITIVE) & (tests.bound >= 0)
-        outlier = disagrees | clashes[:, largest].any(axis=1)
+        outlier = disagrees | clashes[:, groups[0]].any(axis=1)
+        # The others include any culprit, so an innocent gene can disagree with them too; and among many
+        # genes, some lean the other way by chance. Nor is any gene the odd one where two groups tie.
+        outlier[groups[0]] = False
+        outlier &= len(groups) > 1 and len(groups[0]) > len(groups[1])
         kinds = verdicts.verdict_kinds(
             result.overall.evidence.log_bf[HETERO, SEPARATE].log_bf - tests.log_bf - threshold,
             False,

@@ -64,7 +64,8 @@ class LeftOut:
 
     Attributes:
         log_bf: The gene having the others' topology, over its having its own.
-        outlier: Whether that is under the threshold by 1 or more, or its clades clash with the largest group.
+        outlier: Whether it is outside a largest group, and either that falls short of the threshold by 1
+            or more, or its clades clash with that group's.
         verdict_without: The kind of verdict that the others' topologies get by themselves.
     """
 

@@ -37,7 +37,7 @@ def test_planted_genes_are_found_and_grouped_together(volvocales):
     assert result.groups[1].genes == PLANTED_GENES
     assert [group.tree for group in result.groups] == [MAIN_TOPOLOGY, OTHER_TOPOLOGY]
     assert min(result.groups[1].certainty) > 0.95
-    assert set(PLANTED_GENES) == set(result.outliers[:2])
+    assert set(PLANTED_GENES) == set(result.outliers)
     assert result.overall.verdict.kind == "conflict"
     assert result.without_outliers.verdict.kind == "same topology"
     assert result.pair(*PLANTED_GENES)["verdict"] == "same topology"
@@ -70,6 +70,12 @@ def test_pairs_and_outliers_equal_separate_comparisons():
         ]
         error = math.hypot(each.log_bf.se, everyone.se, rest.se)
         assert abs(each.log_bf.log_bf - (everyone.log_bf - rest.log_bf)) < 3.5 * error
+
+
+@pytest.mark.parametrize(("trees", "outliers"), [((0, 0, 1), ("gene3",)), ((0, 0, 1, 1), ())])
+def test_only_a_minority_are_outliers(trees, outliers):
+    gene_set = genes_on([tree_space(4).topologies[index] for index in trees], 400)
+    assert bf.compare_pairs(gene_set, model="JC", models=TOPOLOGY, seed=1, jobs=1).outliers == outliers
 
 
 def partitions(items):
