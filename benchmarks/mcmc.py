@@ -109,9 +109,9 @@ def scaling(arguments: argparse.Namespace) -> None:
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         sweeps = sampler.started().round_end - sampler.started().sweeps
-        _, seconds = timed(sampler.run_round)
+        patterns, seconds = len(genes[0].patterns()[1]), timed(sampler.run_round)[1]
         print(
-            f"| {taxa} | {sites} | {len(genes[0].patterns()[1])} | {1000 * seconds / sweeps:.1f} | {peak / 1e6:.1f} |",
+            f"| {taxa} | {sites} | {patterns} | {1000 * seconds / sweeps:.1f} | {peak / 1e6:.1f} |",
             flush=True,
         )
 

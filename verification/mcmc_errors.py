@@ -61,8 +61,8 @@ def main() -> int:
             within = np.abs(errors) < 2 * np.hypot(ses, truth.se)
             scores += within.tolist()
             print(
-                f"{name:11} {sharing:12} {truth.log_ml:10.2f} {errors.mean():+10.3f} {errors.std(ddof=1):12.3f} "
-                f"{ses.mean():9.3f} {within.sum():8}/{len(runs)} {seconds:12.1f}",
+                f"{name:11} {sharing:12} {truth.log_ml:10.2f} {errors.mean():+10.3f} "
+                f"{errors.std(ddof=1):12.3f} {ses.mean():9.3f} {within.sum():8}/{len(runs)} {seconds:12.1f}",
                 flush=True,
             )
     print(f"{np.mean(scores):.1%} of {len(scores)} estimates lie within two standard errors.")

@@ -26,7 +26,8 @@ from bfexplorer.execution.plan import Plan, choose_seed
 from bfexplorer.execution.pool import shared_pool
 from bfexplorer.execution.store import StoredStudy
 from bfexplorer.inference.mcmc.target import TREATMENTS, UNLINKED
-from bfexplorer.studies.analysis import Analysis
+from bfexplorer.models.priors import Priors
+from bfexplorer.studies.analysis import Analysis, field_names
 from bfexplorer.studies.heterotachy import mistaken_heterotachy, simulate_conflict
 from bfexplorer.studies.tree_length import ALL_TREATMENTS, SE, PartitionedAnalysis, parse_treatments, treat
 from bfexplorer.studies.tree_length_prior import parse_edge_rates, vary_prior
@@ -102,7 +103,7 @@ class TreeLengthPage(Page):
         ),
         Scenario(
             "A diffuse prior",
-            "The slowest partition says least about its edges, so the prior moves its tree the most.",
+            "The prior drags tree length along, most where the data say least: here, the fastest partition.",
             {"study": PRIOR, "ratio": "5:1:25", "sites": 200},
         ),
         Scenario(
@@ -298,27 +299,10 @@ class TreeLengthPage(Page):
             {path.relative_to(root or "").as_posix(): path.read_text("utf-8") for path in sorted(paths)}
         )
 
-    def _edge_rate(self) -> pn.widgets.FloatInput:
+    def _edge_rate(self) -> pn.widgets.TextInput:
         """The one prior that this page is about, outside the fold that holds them all."""
-        box = pn.widgets.FloatInput(
-            label="Edge prior rate",
-            description="Edges are exponential with mean 1 / rate. Empty: the default prior on tree length.",
-            **controls.FILL,
-        )
-
-        def show(*events: Any) -> None:
-            rate = self.priors.get("edge_rate")
-            box.value = rate if isinstance(rate, int | float) else None
-
-        def entered(event: Any) -> None:
-            if event.new != self.priors.get("edge_rate"):
-                others = {name: value for name, value in self.priors.items() if name != "edge_rate"}
-                self.priors = others if event.new is None else others | {"edge_rate": event.new}
-
-        show()
-        self.param.watch(show, "priors")
-        box.param.watch(entered, "value")
-        return box
+        _, *boxes = controls.prior_fields(self.param.priors)
+        return dict(zip(field_names(Priors), boxes, strict=True))["edge_rate"]
 
     async def _read(self, files: list[Upload]) -> None:
         self.genes = await self.work.call("Reading", read_uploaded_genes, files)

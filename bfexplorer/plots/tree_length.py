@@ -1,6 +1,7 @@
 """Tree length and the parameters that go wrong with it, under each treatment of partitions' rates."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import holoviews as hv
@@ -73,11 +74,8 @@ def partition_plot(
     ]
     if known:
         layers.append(hv.Segments(known, [*axes, "x_end", "y_end"]).opts(color=INK, line_dash="dashed"))
-    log = parameter != "invariant"
-    limits = (table["low"].min() / 1.5, table["high"].max() * 1.5) if log else (0, 1)
-    return hv.Overlay(layers).opts(
-        **frame(height, logy=log, ylim=limits, **_places(partitions), legend_position="right")
-    )
+    scale = {"ylim": (0, 1)} if parameter == "invariant" else _log_scale(table)
+    return hv.Overlay(layers).opts(**frame(height, **scale, **_places(partitions), legend_position="right"))
 
 
 def partition_rows(result: TreeLengths, parameter: str) -> pd.DataFrame:
@@ -132,10 +130,10 @@ def edge_prior_plot(result: EdgePriorSensitivity, *, height: int = 320) -> hv.Ov
             bars.opts(color=colour, line_width=1.5),
             points.opts(color=colour, size=8, marker=list(_STYLES.values())[number % len(_STYLES)][1]),
         ]
-    limits = {"xlim": tuple(span), "ylim": (table["low"].min() / 1.5, table["high"].max() * 1.5)}
+    limits = {"xlim": tuple(span), **_log_scale(table)}
     ticks = [(each, f"{each:g}") for each in rates.tolist()]
     return hv.Overlay(layers).opts(
-        **frame(height, logx=True, logy=True, xticks=ticks, legend_position="right", **limits)
+        **frame(height, logx=True, xticks=ticks, legend_position="right", **limits)
     )
 
 
@@ -149,7 +147,8 @@ def partition_trees(
         treated = result.points.get(min(result.points, default=0.0) if edge_rate is None else edge_rate)
     trees = dict(list(treated.partition_trees.items())[:MAX_PARTITIONS]) if treated else {}
     _require(trees, "Partitions have trees of their own only under unlinked edges.")
-    return _trees(trees, result.taxa)
+    unlabelled = {name: replace(tree, support={}) for name, tree in trees.items()}  # the same for every one
+    return _trees(unlabelled, result.taxa)
 
 
 def _require(something: Any, message: str = "No treatment has a result to plot.") -> None:
@@ -177,6 +176,18 @@ def _offsets(table: pd.DataFrame) -> dict[str, float]:
     names = table["treatment"].unique()
     return {
         name: 0.6 / max(len(names), 3) * (index - (len(names) - 1) / 2) for index, name in enumerate(names)
+    }
+
+
+def _log_scale(table: pd.DataFrame) -> dict[str, Any]:
+    """Bokeh's own ticks crowd at the top of a log axis that spans few powers of ten."""
+    low, high = table["low"].min() / 1.5, table["high"].max() * 1.5
+    steps = (1, 2, 5) if high < 300 * low else (1,)
+    values = [step * 10.0**power for power in range(-12, 12) for step in steps]
+    return {
+        "logy": True,
+        "ylim": (low, high),
+        "yticks": [(each, f"{each:g}") for each in values if low <= each <= high],
     }
 
 

@@ -36,7 +36,7 @@ def test_treatments_fill_in_and_the_code_repeats_them(visitor):
 
 def test_an_upload_is_sampled_and_its_files_download(visitor):
     page = visitor.open(page="tree_length", data="upload", model="JC", treatments="multipliers", seed=1)
-    expect(page.get_by_role("alert")).to_contain_text("Drop aligned DNA")
+    expect(page.get_by_text("Drop aligned DNA")).to_be_visible()
     content = FOUR_PAIR.read_bytes().replace(b"gene2", b"'<b>=1+1</b>'")
     upload = {"name": "genes.nex", "mimeType": "application/octet-stream", "buffer": content}
     page.locator(".upload input[type=file]").set_input_files(upload)
