@@ -48,6 +48,8 @@ CLAIMS = {
     ],
     7: [
         "treated.to_frame().query('mean > 0.8').treatment.tolist() == ['fixed']",
+        "treated.tables()[0].set_index('parameter').loc['shape'].fixed.iloc[:2].max() < 0.5",
+        "len({frozenset(each.tree.edges) for each in treated.treatments.values()}) == 1",
         "bias.lengths().bias_percent.is_monotonic_increasing",
         "sensitivity.points[1].tree_length.mean > sensitivity.points[100].tree_length.mean",
     ],
@@ -91,4 +93,6 @@ def test_notebook_runs_and_its_conclusion_holds(number, tmp_path):
     outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
     assert not [output for output in outputs if output.output_type == "error"]
     assert DRAWN in page.outputs[-1].data
-    assert not [output for output in outputs if ":Overlay" in output.get("data", {}).get("text/plain", "")]
+    shown = [output.data for output in outputs if "data" in output]
+    plots = [data for data in shown if data.get("text/plain", "").startswith(":Overlay")]
+    assert plots and all(DRAWN in plot for plot in plots)
