@@ -94,6 +94,8 @@ def _monitored(target: Target, chains: Sequence[Draws]) -> Iterator[tuple[str, F
             f"the tree length of {owners[rate if target.rates == len(target.genes) else -1]}",
             lengths[..., rate],
         )
+    if target.rates > 1:
+        yield "the overall tree length", np.exp(lengths) @ target.prior.site_shares
     if np.ptp(likelihoods := np.array([chain.log_likelihoods for chain in chains])) > 0.01:
         yield "the log likelihood", likelihoods
     yield "the log prior", np.array([chain.log_priors for chain in chains])
