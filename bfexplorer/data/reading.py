@@ -18,6 +18,7 @@ from bfexplorer.data.partitioning import cut_into_genes
 from bfexplorer.data.phylip import is_phylip, read_phylip
 from bfexplorer.data.site_sets import SiteSets
 from bfexplorer.data.sources import PathLike, Paths, Source, Upload, from_paths, from_uploads
+from bfexplorer.data.writing import SIMULATED_LABEL
 from bfexplorer.errors import InputError
 
 Names = str | Iterable[str] | None
@@ -73,6 +74,7 @@ class _Contents:
     partition_files: dict[str, SiteSets] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
+    simulated: bool = False
 
 
 def _read(
@@ -118,7 +120,7 @@ def _read(
     ):
         notes.append(f"Left out the taxa with no data in the chosen genes: {listing(sorted(empty))}.")
         gene_set = gene_set.select(taxa=[taxon for taxon in gene_set.taxa if taxon not in empty])
-    gene_set = replace(gene_set, notes=tuple(notes))
+    gene_set = replace(gene_set, notes=tuple(notes), simulated=contents.simulated)
     return gene_set.by_codon() if by == "codon" else gene_set
 
 
@@ -133,6 +135,7 @@ def _parse(sources: Iterable[Source]) -> _Contents:
             nexus = read_nexus(source)
             contents.alignments += nexus.alignments
             contents.notes += nexus.notes
+            contents.simulated |= SIMULATED_LABEL in source.text
             if not nexus.alignments and nexus.sets:
                 contents.partition_files[source.name] = nexus.sets
             elif not nexus.alignments:

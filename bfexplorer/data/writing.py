@@ -16,6 +16,8 @@ from bfexplorer.data.names import listing, plain_names, told_apart
 from bfexplorer.errors import InputError
 from bfexplorer.trees.newick import quote
 
+SIMULATED_LABEL = "[These data are simulated.]"
+
 _LETTERS = SYMBOLS.ljust(256)
 _SITES_PER_LINE = 10_000  # MrBayes cannot read a much longer word
 
@@ -45,7 +47,7 @@ def data_block(gene_set: GeneSet) -> Iterator[str]:
     names = [quote(taxon) for taxon in gene_set.taxa]
     width = max(map(len, names))
     if gene_set.simulated:
-        yield "[These data are simulated.]"
+        yield SIMULATED_LABEL
     yield "begin data;"
     yield f"  dimensions ntax={taxa} nchar={sites};"
     yield f"  format datatype=dna missing=? gap=-{' interleave=yes' * (sites > _SITES_PER_LINE)};"

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from gene_files import BOTH, GENES, ONE, TAXA, TWO, fasta, nexus, read, spelled
@@ -11,6 +12,12 @@ from bfexplorer.data.writing import to_fasta, to_nexus, zip_files
 def test_a_long_alignment_reads_back():
     rows = {name: dna * 1500 for name, dna in BOTH.items()}
     assert spelled(read(to_nexus(read(fasta(rows))))) == {"one": rows}
+
+
+def test_simulated_genes_are_still_labelled_when_read_back():
+    genes = read(fasta(BOTH))
+    assert read(to_nexus(replace(genes, simulated=True))).simulated
+    assert not read(to_nexus(genes)).simulated
 
 
 def test_a_zip_of_files_reads_back():
