@@ -1,6 +1,7 @@
 """The options and the output that commands share."""
 
 import argparse
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields, replace
@@ -82,7 +83,8 @@ def _parse_prior(text: str) -> tuple[str, float | tuple[float, ...]]:
 def progress_bar() -> Iterator[None]:
     """Show the enclosed work's progress on stderr, once it has taken a second."""
     layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}, {remaining} left"
-    with tqdm(total=1.0, bar_format=layout, delay=1, leave=False, mininterval=0.5, miniters=0) as bar:
+    interval = 0.5 if sys.stderr.isatty() else 10  # a log keeps every update
+    with tqdm(total=1.0, bar_format=layout, delay=1, leave=False, mininterval=interval, miniters=0) as bar:
 
         def show(fraction: float | None, message: str) -> None:
             if fraction is not None:
