@@ -26,7 +26,7 @@ def on_click(plot: Any, action: Callable[[float, float], None]) -> Any:
 class PairsView(Part):
     """`pick` gets the gene that was clicked, or the two genes of a line or a cell."""
 
-    def __init__(self, pick: Callable[[tuple[str, ...]], None] = lambda genes: None) -> None:
+    def __init__(self, pick: Callable[[tuple[str, ...]], object] = lambda genes: None) -> None:
         self._pick = pick
         self._graph = Figure("Congruence graph: click a gene or a line", filename="congruence-graph")
         self._map = Figure("The same, as a heat map", filename="heat-map")

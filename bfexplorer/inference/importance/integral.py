@@ -45,6 +45,7 @@ class Integral:
         first_spread: That of the proposal before any refit, once scouted.
     """
 
+    rugged: bool
     _log_sum: float  # of the counted weights
     _log_squares: float
 
