@@ -99,11 +99,16 @@ def test_reference_values_hold(shared_data, index):
 
 
 def test_errors_match_the_spread_over_seeds():
-    gene_set = bf.read_genes(DATA / "four_hard.nex", genes="long_tail,ridge")
-    runs = [engine_of(gene_set, seed).evidence(MODELS, Precision(0.1)) for seed in range(30)]
+    hard = bf.read_genes(DATA / "four_hard.nex", genes="long_tail,ridge")
+    runs = [engine_of(hard, seed).evidence(MODELS, Precision(0.1)) for seed in range(30)]
+    # Where both genes are sure of one topology, this error is mostly the bound on those left unsampled.
+    unsure = bf.read_genes(DATA / "four_pair.nex")
+    factors = [
+        engine_of(unsure, seed).evidence(MODELS[1:], Precision(0.1)).log_bf[MODELS[1:]] for seed in range(30)
+    ]
     for values in (
         *([(run.models[name].log_ml, run.models[name].se) for run in runs] for name in MODELS),
-        [(factor.log_bf, factor.se) for factor in (run.log_bf["hetero", "separate"] for run in runs)],
+        [(factor.log_bf, factor.se) for factor in factors],
     ):
         estimates, errors = np.transpose(values)
         assert errors.max() <= 0.1
