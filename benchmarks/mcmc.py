@@ -71,12 +71,11 @@ def ess(arguments: argparse.Namespace) -> None:
 def ds1(arguments: argparse.Namespace) -> None:
     genes = bf.read_genes(arguments.folder / "public" / "ds" / "DS1.fasta")
     settings = {"model": "JC", "priors": bf.Priors(edge_rate=10)}
-    runs = [timed(bf.compare, genes, se=0.1, seed=seed, jobs=1, **settings) for seed in range(10)]
-    errors = np.array([run.evidence.genes[0].estimate.log_ml - DS1 for run, _ in runs])
-    print(
-        f"ours: off by {errors.round(2)}, in {np.mean([seconds for _, seconds in runs]):.1f} s each",
-        flush=True,
-    )
+    for seed in range(6):  # two standard errors are the 0.3 to be reached
+        run, seconds = timed(bf.compare, genes, se=0.15, seed=seed, jobs=1, **settings)
+        print(
+            f"ours: off by {run.evidence.genes[0].estimate.log_ml - DS1:+.2f} in {seconds:.1f} s", flush=True
+        )
     for seed in range(1, arguments.runs + 1):
         text = stepping_stone_file(genes, generations=arguments.generations, runs=1, seed=seed, **settings)
         (output, _), seconds = timed(mrbayes, text)

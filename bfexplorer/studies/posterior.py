@@ -229,5 +229,9 @@ def sample_posterior(
     target = Target(gene_set.genes, SubstitutionModel.parse(model), priors, treatment, parse_link(link))
     seed = resumed_seed(seed, [] if out is None else [out])
     return converged(
-        Sampler(target, seed=(seed,), threads=worker_count(jobs)), gene_set, ess, max_sweeps, out
+        Sampler(target, seed=(seed,), threads=worker_count(jobs), scouting=True),
+        gene_set,
+        ess,
+        max_sweeps,
+        out,
     )

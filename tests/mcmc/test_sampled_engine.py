@@ -160,3 +160,12 @@ def test_too_many_taxa_are_refused_with_the_cure():
     many = replace(genes, taxa=tuple(map(str, range(65))), genes=(Gene("g", np.ones((65, 9), np.uint8)),))
     with pytest.raises(InputError, match=r"65 taxa.*limit is 64.*subset"):
         engine_for(many, model=JC, priors=Priors(), seed=1)
+
+
+@pytest.mark.parametrize("seed", [0, 3])
+def test_the_highest_peak_of_ds1_is_found(shared_data, seed):
+    """With these seeds, four chains without scouts all settle on lesser peaks, a whole log unit short."""
+    genes = read_genes(shared_data / "public" / "ds" / "DS1.fasta")
+    engine = SampledEngine(genes, model=SubstitutionModel.parse("JC"), priors=Priors(edge_rate=10), seed=seed)
+    estimate = engine.evidence(("separate",), Precision(0.15)).models["separate"]
+    assert abs(estimate.log_ml + 7108.42) < 3 * np.hypot(estimate.se, 0.18)

@@ -99,7 +99,7 @@ class SampledEngine:
     def _gene(self, gene: int) -> Marginal:
         if gene not in self._alone:
             seed = (self._seed, MODELS.index(SEPARATE), gene)
-            sampler = Sampler(self._target(SEPARATE, [gene]), seed=seed, threads=self.threads)
+            sampler = Sampler(self._target(SEPARATE, [gene]), seed=seed, threads=self.threads, scouting=True)
             self._alone[gene] = Marginal(sampler, GENE_ESS, required=True)
         return self._alone[gene]
 
@@ -113,7 +113,9 @@ class SampledEngine:
             chosen.append(max(others, key=lambda gene: min(len(firm[gene] - firm[each]) for each in chosen)))
         starts = [posteriors[gene].best for gene in chosen]
         seed = (self._seed, MODELS.index(model), len(members), *members)
-        return Marginal(Sampler(target, seed=seed, threads=self.threads, starts=starts), SHARED_ESS)
+        return Marginal(
+            Sampler(target, seed=seed, threads=self.threads, starts=starts, scouting=True), SHARED_ESS
+        )
 
     def _summary(self, gene: int) -> tuple[Visits, EdgeLengths]:
         """A gene's visits and best tree, worked out again only if its chains have run on."""

@@ -30,12 +30,15 @@ from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.progress import checkpoint, part_of_the_work
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import Topology
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
 CHAINS = 4
 MAX_SWEEPS = 100_000  # for each chain
 
 _FIRST_ROUND = 32
 _GROWTH = 1.35
+_SCOUTS = 5  # for each chain
+_SCOUTING_SWEEPS, _INHERITED = 72, 16  # what each scout runs, and how many of its last draws are kept
 _BURN_IN = 1 / 3
 _MAX_DRAWS = 2048  # kept of each chain; past this every other one is dropped
 _CROSSING_FROM, _CROSSING_EVERY = 180, 4  # sweeps
@@ -59,7 +62,11 @@ class Position:
 
 
 class Sampler:
-    """`starts` gives the first chains their topologies. The others start at random."""
+    """`starts` gives the first chains their topologies. The others start at random.
+
+    The reference soon draws the chains together, so four starts can all end on one lesser peak of a large
+    tree space. With `scouting`, they take over from many more.
+    """
 
     def __init__(
         self,
@@ -69,12 +76,14 @@ class Sampler:
         chains: int = CHAINS,
         threads: int = 1,
         starts: Sequence[Topology] = (),
+        scouting: bool = False,
     ) -> None:
         self.target, self.seed, self.threads = target, seed, threads
         self.runner = Runner(target)
         self.position: Position | None = None
         self.on_turn: Callable[[], None] = lambda: None
         self._chains, self._starts = chains, starts
+        self._scouting = scouting and target.taxa > MAX_LISTED_TAXA
         self._reference: tuple[int, Reference] | None = None
 
     def rng(self, *key: int) -> np.random.Generator:
@@ -87,6 +96,8 @@ class Sampler:
         return [trace.select(slice(math.ceil(count * _BURN_IN), count)) for trace in position.traces]
 
     def started(self) -> Position:
+        if self.position is None and self._scouting:
+            self.position = self._scouted()
         if self.position is None:
             states = run_each(self._start, range(self._chains), self.threads)
             self.position = Position(tuple(states), (empty_draws(self.target, 0),) * self._chains)
@@ -108,7 +119,10 @@ class Sampler:
         try:
             while True:
                 position, expected = self.started(), 3 * ess  # sweeps in all, as a guess
-                if position.round_start * self._chains * (1 - _BURN_IN) >= 2 * ess:
+                scouted = _SCOUTS * _INHERITED * self._scouting  # those draws must have become burn-in
+                if position.round_start * _BURN_IN >= scouted and (
+                    position.round_start * self._chains * (1 - _BURN_IN) >= 2 * ess
+                ):
                     found = diagnose(self.target, self.kept(), ess)
                     if not found.problem:
                         return found
@@ -153,6 +167,25 @@ class Sampler:
         return (
             position.crossing and sweeps_per_independent_draw(recent, position.stride) > 3 * _CROSSING_EVERY
         )
+
+    def _scouted(self) -> Position:
+        """Each chain inherits several scouts' last draws, so the reference knows all their peaks."""
+        scouts = Sampler(
+            self.target,
+            seed=(*self.seed, 1),
+            chains=_SCOUTS * self._chains,
+            threads=self.threads,
+            starts=self._starts,
+        )
+        with part_of_the_work(0.0, 0.0, "Looking for peaks"):
+            while scouts.started().sweeps < _SCOUTING_SWEEPS:
+                scouts.run_round()
+        scouts.runner.release()
+        found = scouts.started()
+        last = [trace.select(slice(-_INHERITED, None)) for trace in found.traces]
+        traces = tuple(join_draws(last[chain :: self._chains]) for chain in range(self._chains))
+        count = traces[0].size
+        return Position(found.states[: self._chains], traces, count, round_start=count, round_end=2 * count)
 
     def _start(self, chain: int) -> State:
         target, rng, vague = self.target, self.rng(0, chain), vague_reference(self.target)
