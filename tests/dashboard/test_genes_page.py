@@ -2,6 +2,7 @@ import asyncio
 import io
 import re
 import zipfile
+from contextlib import suppress
 from dataclasses import replace
 from html import unescape
 
@@ -98,9 +99,18 @@ def upload(page, files):
     page.locator(".upload input[type=file]").set_input_files(content)
 
 
-def hover_text(visitor, place, x, y):
-    visitor.page.mouse.move(*visitor.data_point(place, x, y), steps=3)
-    return visitor.page.locator(".bk-tooltip-content:visible").first
+def repeat_until_shown(action, locator):
+    """A hover or click is lost if it comes just as the plot is drawn again with later results."""
+    for _ in range(12):
+        action()
+        with suppress(AssertionError):
+            return expect(locator).to_be_visible(timeout=5000)
+    expect(locator).to_be_visible()
+
+
+def expect_hover_text(visitor, place, x, y, text):
+    tooltip = visitor.page.locator(".bk-tooltip-content:visible", has_text=text).first
+    repeat_until_shown(lambda: visitor.page.mouse.move(*visitor.data_point(place, x, y), steps=3), tooltip)
 
 
 def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
@@ -119,10 +129,12 @@ def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
     expect(verdict).to_contain_text("these 4 genes")
 
     points = CongruenceGraph(expected).points
-    expect(hover_text(visitor, ".figure-congruence-graph", *points[0])).to_contain_text(AWKWARD)
-    expect(hover_text(visitor, ".figure-heat-map", 0.5, -3.5)).to_contain_text(AWKWARD)
-    visitor.click_data(".figure-congruence-graph", *(0.6 * points[0] + 0.4 * points[1]))
-    expect(page.get_by_text(f"A closer look at {AWKWARD} and {NAMES[1]}")).to_be_visible()
+    expect_hover_text(visitor, ".figure-congruence-graph", *points[0], AWKWARD)
+    expect_hover_text(visitor, ".figure-heat-map", 0.5, -3.5, AWKWARD)
+    repeat_until_shown(
+        lambda: visitor.click_data(".figure-congruence-graph", *(0.6 * points[0] + 0.4 * points[1])),
+        page.get_by_text(f"A closer look at {AWKWARD} and {NAMES[1]}"),
+    )
     expect(page.get_by_text(f"Sites of {NAMES[1]}")).to_be_visible()
     assert AWKWARD in unescape(visitor.download(".figure-congruence-graph", "SVG").decode())
     assert NAMES[1] in unescape(visitor.download(".figure-conflict-trees", "SVG").decode())
