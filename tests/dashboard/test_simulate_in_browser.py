@@ -83,6 +83,7 @@ def test_a_link_restores_a_result_that_can_be_explored_and_taken_away(visitor):
     visitor.upload_study(saved)
     expect(visitor.box("Taxa")).to_have_value("4")
     expect(page.locator(".verdict")).to_contain_text("Of 6 simulated")
+    page.wait_for_function(f"{POINTS}.length == 6")  # the plot changes in a later message than the text
     assert visitor.points(at_least=6) == points
 
 
