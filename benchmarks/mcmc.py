@@ -28,7 +28,7 @@ from bfexplorer.data.writing import with_plain_names
 from bfexplorer.inference.mcmc.diagnostics import effective_size
 from bfexplorer.inference.mcmc.sampler import Sampler, load_kernels
 from bfexplorer.inference.mcmc.target import Target
-from bfexplorer.studies.tree_length_simulation import MARSHALL
+from bfexplorer.studies.tree_length_bias import MARSHALL
 
 DS1 = -7108.42  # MrBayes's stepping-stone mean, as the variational inference literature reprints it
 KIKIHIA = Path("public", "kikihia", "marshall.nex")

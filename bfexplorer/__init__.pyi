@@ -53,6 +53,7 @@ from .reports.full_analysis import report as report
 from .reports.html_report import html_report as html_report
 from .reports.methods import methods_paragraph as methods_paragraph
 from .simulation.genes import simulate_genes as simulate_genes
+from .simulation.partitions import simulate_partitions as simulate_partitions
 from .simulation.prior import simulate_from_prior as simulate_from_prior
 from .simulation.settings import LogNormal as LogNormal
 from .simulation.settings import SimulationSettings as SimulationSettings
@@ -85,7 +86,6 @@ from .studies.sweep import load_sweep as load_sweep
 from .studies.sweep import sweep as sweep
 from .studies.sweep_result import sweep_cells as sweep_cells
 from .studies.tree_length import tree_lengths as tree_lengths
+from .studies.tree_length_bias import tree_length_bias as tree_length_bias
 from .studies.tree_length_prior import edge_prior_sensitivity as edge_prior_sensitivity
 from .studies.tree_length_result import TreeLengths as TreeLengths
-from .studies.tree_length_simulation import simulate_partitions as simulate_partitions
-from .studies.tree_length_simulation import tree_length_bias as tree_length_bias

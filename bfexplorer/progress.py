@@ -8,6 +8,11 @@ Listener = Callable[[float | None, str], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
+COMPILING = "The kernels are compiling. This takes up to a minute, on their first use only."
+
+# Told True when this process begins to compile a kernel, and False when it has finished.
+compile_watchers: list[Callable[[bool], None]] = []
+
 
 class Cancelled(BaseException):
     """Nobody wants this work any more. Like KeyboardInterrupt, it passes through `except Exception`."""

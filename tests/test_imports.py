@@ -11,7 +11,18 @@ import bfexplorer
 
 PACKAGE = Path(bfexplorer.__file__).parent
 LAYERS = [
-    *("errors", "progress", "threads", "results", "compiled", "trees", "models", "data", "simulation"),
+    *(
+        "errors",
+        "checks",
+        "progress",
+        "threads",
+        "results",
+        "compiled",
+        "trees",
+        "models",
+        "data",
+        "simulation",
+    ),
     *("likelihood", "inference", "execution", "examples", "studies", "plots", "reports", "dashboard", "cli"),
     "__main__",
 ]

@@ -4,18 +4,19 @@ import argparse
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from tqdm import tqdm
 
+from bfexplorer.checks import field_names
 from bfexplorer.errors import InputError
 from bfexplorer.models.priors import Priors, exponential_rate
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.progress import listening
 from bfexplorer.results import Result
 
-_PRIOR_NAMES = [field.name for field in fields(Priors)]
+_PRIOR_NAMES = field_names(Priors)
 
 
 def add_inference_options(parser: argparse.ArgumentParser, *, se: bool = True) -> None:

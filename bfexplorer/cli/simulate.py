@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from bfexplorer.checks import field_names
 from bfexplorer.cli import options
 from bfexplorer.cli.running import add_running_options, running_from
 from bfexplorer.simulation.settings import PRESETS, LogNormal, SimulationSettings
-from bfexplorer.studies.analysis import field_names
 from bfexplorer.studies.simulation import simulate
 
 

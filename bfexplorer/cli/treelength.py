@@ -14,9 +14,10 @@ from bfexplorer.cli.options import (
 from bfexplorer.cli.sample import add_chain_options
 from bfexplorer.errors import InputError
 from bfexplorer.inference.mcmc.target import TREATMENTS, UNLINKED
+from bfexplorer.simulation.partitions import SITES
 from bfexplorer.studies.tree_length import ALL_TREATMENTS, CONTROLS, tree_lengths
+from bfexplorer.studies.tree_length_bias import MARSHALL, RATIOS, tree_length_bias
 from bfexplorer.studies.tree_length_prior import edge_prior_sensitivity
-from bfexplorer.studies.tree_length_simulation import MARSHALL, RATIOS, SITES, tree_length_bias
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,6 +1,7 @@
 """Numba compilation with a disk cache that cannot go stale."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from functools import cache
@@ -9,12 +10,41 @@ from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core import event
+
+from bfexplorer.progress import COMPILING, compile_watchers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CACHE_ROOT = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir("bfexplorer"))
 _SOURCE_ROOT = Path(__file__).parents[2]
 _OWN_IMPORT = re.compile(rb"^from (bfexplorer[\w.]+) import", re.MULTILINE)
+
+
+class _Announcer(event.Listener):
+    """Compiling has no checkpoints, so without a word it would look like a hang."""
+
+    def __init__(self) -> None:
+        self._depth, self._announced = 0, False
+
+    def on_start(self, happening: event.Event) -> None:
+        self._step(happening, 1)
+
+    def on_end(self, happening: event.Event) -> None:
+        self._step(happening, -1)
+
+    def _step(self, happening: event.Event, change: int) -> None:
+        if not happening.data["dispatcher"].py_func.__module__.startswith("bfexplorer."):
+            return
+        if not self._announced:
+            self._announced = True
+            logging.getLogger(__name__).warning(COMPILING)
+        self._depth += change
+        for watcher in compile_watchers if self._depth == (change > 0) else ():
+            watcher(change > 0)
+
+
+event.register("numba:compile", _Announcer())
 
 
 @cache

@@ -4,6 +4,7 @@ from typing import Any
 
 import param
 
+from bfexplorer.checks import checked_count
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.outputs import Figure, Table
@@ -14,7 +15,7 @@ from bfexplorer.execution.plan import choose_seed
 from bfexplorer.plots.harmonic_mean import harmonic_mean_plot
 from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree
 from bfexplorer.simulation.genes import simulate_genes
-from bfexplorer.simulation.settings import SimulationSettings, checked_count
+from bfexplorer.simulation.settings import SimulationSettings
 from bfexplorer.studies.harmonic_mean import EDGE_RATES, try_harmonic_mean
 from bfexplorer.studies.posterior import ESS
 

@@ -9,12 +9,12 @@ from uuid import uuid4
 import panel as pn
 import param
 
+from bfexplorer.checks import checked_keys, field_names
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import CodeBox
 from bfexplorer.dashboard.frame.link import linked
 from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.dashboard.frame.work import Work
-from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.models.priors import Priors
 
@@ -22,6 +22,12 @@ _TICK_WHEN_DRAWN = """<script>setTimeout(() => {
   for (const model of Bokeh.documents.flatMap(each => [...each.all_models]))
     if (model.tags.includes("%s")) model.active = true
 }, 500)</script>"""
+
+
+def se_setting() -> param.Number:
+    """For the pages that compare models."""
+    doc = "Blank: 0.1 (0.5 above 8 taxa), or 5% of the log Bayes factor if larger."
+    return param.Number(None, label="Standard error", doc=doc)
 
 
 @dataclass(frozen=True)
@@ -78,9 +84,7 @@ class Page(pn.viewable.Viewer):
         return ""
 
     def chosen_priors(self) -> Priors:
-        if unknown := self.priors.keys() - vars(Priors()).keys():
-            raise InputError(f"Unknown prior {min(unknown)!r}.")
-        return Priors(**self.priors)
+        return Priors(**checked_keys(self.priors, field_names(Priors), "the priors"))
 
     def inference_controls(self) -> list[Any]:
         """The substitution model, the seed and the priors."""

@@ -5,7 +5,7 @@ from typing import Any
 import param
 
 from bfexplorer.dashboard.frame.glossary import GLOSSARY, meanings
-from bfexplorer.dashboard.page import Page
+from bfexplorer.dashboard.page import Page, se_setting
 from bfexplorer.errors import InputError
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.simulation.settings import LogNormal, SimulationSettings
@@ -46,9 +46,7 @@ class SimulatingPage(Page):
     )
     heterotachy_sd = param.Number(_START["heterotachy_sd"], label="Heterotachy sd")
     models = param.String(",".join(MODELS), label="Models compared", doc=meanings(*map(str.upper, MODELS)))
-    se = param.Number(
-        None, label="Standard error", doc="Blank: 0.1, or 5% of the log Bayes factor if larger."
-    )
+    se = se_setting()
 
     def chosen_simulation(self) -> SimulationSettings:
         values = {name: getattr(self, name) for name in _START}

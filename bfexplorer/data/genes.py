@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.data.limits import MIN_TAXA
 from bfexplorer.data.names import counted, find_names, listing, told_apart
 from bfexplorer.errors import InputError
+from bfexplorer.trees.topologies import MIN_TAXA
 
 # A state is the set of bases a symbol allows, one bit each: A = 1, C = 2, G = 4, T = 8.
 MISSING = 15

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.limits import MIN_TAXA
 from bfexplorer.data.mrbayes import GENERATIONS, model_commands, mrbayes_file
 from bfexplorer.data.names import find_names
 from bfexplorer.data.writing import renamings, to_fasta, to_partition_file, with_plain_names
@@ -12,6 +11,7 @@ from bfexplorer.errors import InputError
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO
 from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.trees.topologies import MIN_TAXA
 
 EDGES = {"proportional": CONCATENATED, "unlinked": HETERO}
 _IQTREE_OPTIONS = {"proportional": "-p", "unlinked": "-Q"}

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bfexplorer.data.genes import MISSING, GeneSet
-from bfexplorer.data.limits import MIN_TAXA
 from bfexplorer.data.names import counted, listing
 from bfexplorer.progress import checkpoint
 from bfexplorer.results import Result
+from bfexplorer.trees.topologies import MIN_TAXA
 
 if TYPE_CHECKING:
     import pandas as pd

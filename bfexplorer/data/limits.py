@@ -2,7 +2,6 @@
 
 from bfexplorer.errors import InputError
 
-MIN_TAXA = 4
 MAX_TAXA = 10_000  # far more than any analysis takes, so that a subset can be chosen
 MAX_GENES = 5_000
 MAX_FILES = 25_000

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bfexplorer.data.genes import MISSING, Gene, GeneSet
-from bfexplorer.data.limits import MAX_CELLS, MAX_TAXA, MIN_TAXA, check_limit
+from bfexplorer.data.limits import MAX_CELLS, MAX_TAXA, check_limit
 from bfexplorer.data.names import find_names, listing, name_key
 from bfexplorer.errors import InputError
+from bfexplorer.trees.topologies import MIN_TAXA
 
 
 @dataclass

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from bfexplorer.data.alignment import Alignment
 from bfexplorer.data.fasta import is_fasta, read_fasta
 from bfexplorer.data.genes import GeneSet, check_enough_taxa
-from bfexplorer.data.limits import MAX_GENES, MIN_TAXA, check_limit
+from bfexplorer.data.limits import MAX_GENES, check_limit
 from bfexplorer.data.merging import Piece, merge_pieces
 from bfexplorer.data.names import find_names, listing, name_list, shown, told_apart
 from bfexplorer.data.nexus import read_nexus
@@ -20,6 +20,7 @@ from bfexplorer.data.site_sets import SiteSets
 from bfexplorer.data.sources import PathLike, Paths, Source, Upload, from_paths, from_uploads
 from bfexplorer.data.writing import SIMULATED_LABEL
 from bfexplorer.errors import InputError
+from bfexplorer.trees.topologies import MIN_TAXA
 
 Names = str | Iterable[str] | None
 

@@ -2,20 +2,20 @@
 
 import json
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from bfexplorer.checks import checked_count, checked_seed
 from bfexplorer.errors import InputError
-from bfexplorer.simulation.settings import checked_count
 
 Folder = str | PathLike[str]
 
 MAX_REPLICATES = 10_000_000
-MAX_SEED = 2**63 - 1  # the largest that SQLite holds
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Plan:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "settings", plain(dict(self.settings)))
-        object.__setattr__(self, "seed", checked_count("The seed", self.seed, 0, MAX_SEED))
+        object.__setattr__(self, "seed", checked_seed(self.seed))
         object.__setattr__(
             self, "count", checked_count("The number of replicates", self.count, 1, MAX_REPLICATES)
         )
@@ -74,7 +74,17 @@ def choose_seed(seed: int | None, out: Folder | None = None) -> int:
 
     if seed is None and out is not None:
         seed = stored_seed(out)
-    return secrets.randbelow(10**6) if seed is None else checked_count("The seed", seed, 0, MAX_SEED)
+    return secrets.randbelow(10**6) if seed is None else checked_seed(seed)
+
+
+def sorted_apart(records: Iterable[Any]) -> tuple[tuple[Any, ...], tuple[Outcome, ...]]:
+    """The records that were read from outcomes, and the outcomes that failed, each in order."""
+    records = list(records)
+    finished = (each for each in records if not isinstance(each, Outcome))
+    failures = (each for each in records if isinstance(each, Outcome))
+    return tuple(sorted(finished, key=attrgetter("replicate"))), tuple(
+        sorted(failures, key=attrgetter("index"))
+    )
 
 
 def failure_note(failures: Sequence[Outcome]) -> str:

@@ -18,10 +18,10 @@ import cloudpickle
 import loky
 from loky.backend.process import LokyProcess
 
+from bfexplorer.checks import checked_count
 from bfexplorer.execution.job import Job, WorkFailed
 from bfexplorer.execution.plan import Plan, describe
 from bfexplorer.execution.worker import serve
-from bfexplorer.simulation.settings import checked_count
 
 MAX_WORKERS = 1024
 MAX_CALLS_PER_WORKER = 48
@@ -47,7 +47,7 @@ class _Process:
         far_end.close()
         self.calls: dict[int, tuple[Job, int]] = {}  # by ticket
         self.stopping: set[int] = set()
-        self.warm = False
+        self.warm = self.compiling = False
 
     def send(self, ticket: int, index: int, payload: bytes | None) -> None:
         """Start a call or, without a payload, stop it."""
@@ -82,6 +82,11 @@ class Pool:
     def warm(self) -> bool:
         """Whether some worker is ready to compute."""
         return any(process.warm for process in self._processes)
+
+    def compiling_for(self, job: Job) -> bool:
+        """Whether a job is held up by a worker that is compiling kernels."""
+        busy = [process for process in self._processes if process.compiling]
+        return any(running is job for process in busy for running, _ in list(process.calls.values()))
 
     def start(self, plan: Plan, *, done: Iterable[int] = ()) -> Job:
         """Run a plan's replicates, but for those already `done`."""
@@ -173,6 +178,8 @@ class Pool:
                 continue
             if kind == "warm":
                 process.warm = True
+            elif kind == "compiling":
+                process.compiling = pickle.loads(pickled)
             elif ticket in process.calls:
                 self._deliver(process, kind, ticket, pickled)
 

@@ -13,10 +13,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bfexplorer.checks import MAX_SEED, checked_count
 from bfexplorer.errors import InputError
-from bfexplorer.execution.plan import MAX_REPLICATES, MAX_SEED, Folder, Outcome, Plan, replicate_seed
+from bfexplorer.execution.plan import MAX_REPLICATES, Folder, Outcome, Plan, replicate_seed
 from bfexplorer.progress import checkpoint
-from bfexplorer.simulation.settings import checked_count
 
 FORMAT_VERSION = 1
 FILE_NAME = "study.sqlite"

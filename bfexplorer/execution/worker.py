@@ -13,13 +13,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from typing import Any
 
 from bfexplorer.errors import InputError
 from bfexplorer.execution.job import WorkFailed
 from bfexplorer.execution.plan import describe
-from bfexplorer.progress import Cancelled, checkpoint, listening
+from bfexplorer.progress import Cancelled, checkpoint, compile_watchers, listening
 
 TURN_SECONDS = 0.05
 PATIENCE_SECONDS = 1.0  # after this long without a checkpoint, the next call starts alongside
@@ -68,6 +69,7 @@ class Worker:
         self._turns = Turns()
         self._stops: dict[int, threading.Event] = {}
         self._prepared = threading.Event()
+        compile_watchers.append(partial(self._send, "compiling", -1))
         threading.Thread(target=self._prepare, args=(prepare,)).start()
 
     def listen(self) -> None:

@@ -1,15 +1,14 @@
 """The one place that chooses between the two engines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.errors import InputError
-from bfexplorer.inference.estimates import Evidence, Precision
+from bfexplorer.inference.estimates import Estimate, Evidence, GeneSets, Precision, TopologyTests
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
 from bfexplorer.trees.splits import EdgeLengths
-from bfexplorer.trees.topologies import MAX_LISTED_TAXA
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA, check_taxon_count
 
 
 class Engine(Protocol):
@@ -20,6 +19,15 @@ class Engine(Protocol):
     ) -> Evidence:
         """The marginal likelihoods of these genes, or of all. Work on each gene is kept for later calls."""
 
+    def topology_tests(self, first: GeneSets, second: GeneSets, precision: Precision) -> TopologyTests:
+        """Does each set of `first` share a topology with the matching set of `second`?
+
+        The two have no gene in common. Ask for the evidence of each gene alone first.
+        """
+
+    def concatenated(self, members: Sequence[int], error_for: Callable[[float], float]) -> Estimate:
+        """CONCATENATED alone, to the error that `error_for` allows a log marginal likelihood of its size."""
+
     def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
         """Draws from HETERO's posterior: for each, every gene's tree and parameters."""
 
@@ -27,8 +35,7 @@ class Engine(Protocol):
 def engine_for(
     gene_set: GeneSet, *, model: SubstitutionModel, priors: Priors, seed: int, threads: int = 1
 ) -> Engine:
-    if len(gene_set.taxa) < 4:
-        raise InputError(f"Choose at least 4 taxa, not {len(gene_set.taxa)}: there is only one topology.")
+    check_taxon_count(len(gene_set.taxa))
     if len(gene_set.taxa) > MAX_LISTED_TAXA:
         from bfexplorer.inference.mcmc.engine import SampledEngine
 

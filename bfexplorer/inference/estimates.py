@@ -1,18 +1,21 @@
 """What an engine is asked, and what it answers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.errors import InputError
+from bfexplorer.models.sharing import SEPARATE
 from bfexplorer.trees.distribution import TreeDistribution
 from bfexplorer.trees.splits import EdgeLengths
 
 MIN_SE = 0.001
 LEAST_INFORMATION = 5.0  # percent; with less, a gene has barely moved the topology posterior
+
+GeneSets = Sequence[Sequence[int]] | NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,12 @@ class Precision:
         if not 0 <= self.relative <= 1:
             raise InputError(f"The relative error must be between 0 and 1, not {self.relative}.")
 
+    def held_to_se(self, asked: tuple[str, ...]) -> tuple[str, ...]:
+        """The models whose own estimates must reach `se`. SEPARATE stands for the genes alone."""
+        if self.relative:
+            return asked if len(asked) == 1 else ()
+        return tuple(dict.fromkeys([*asked, SEPARATE]))
+
     def for_log_bf(self, log_bf: float) -> float:
         return max(self.se, self.relative * abs(log_bf))
 
@@ -48,6 +57,16 @@ class Estimate:
 
 
 @dataclass(frozen=True)
+class LowerBound(Estimate):
+    """A log marginal likelihood that may be too low by any amount, and too high only by its error."""
+
+    bound: str = "lower"
+
+    def __str__(self) -> str:
+        return f"at least {super().__str__()}"
+
+
+@dataclass(frozen=True)
 class BayesFactor:
     """A natural-log Bayes factor. Its error is its own: the two estimates behind it may be correlated.
 
@@ -57,6 +76,15 @@ class BayesFactor:
     log_bf: float
     se: float
     bound: str | None = None
+
+    @classmethod
+    def between(cls, above: Estimate, below: Estimate) -> "BayesFactor | None":
+        """From independent estimates. Two lower bounds say nothing of each other."""
+        low_above, low_below = isinstance(above, LowerBound), isinstance(below, LowerBound)
+        if low_above and low_below:
+            return None
+        bound = "lower" if low_above else "upper" if low_below else None
+        return cls(above.log_ml - below.log_ml, math.hypot(above.se, below.se), bound)
 
     @property
     def tie(self) -> bool:
@@ -91,6 +119,10 @@ class TopologyTests:
     se: NDArray[np.float64]
     bound: NDArray[np.int8]
     joint_se: NDArray[np.float64]
+
+    @classmethod
+    def zeros(cls, count: int) -> "TopologyTests":
+        return cls(np.zeros(count), np.zeros(count), np.zeros(count, np.int8), np.zeros(count))
 
     def __getitem__(self, index: int) -> BayesFactor:
         bound = {1: "upper", -1: "lower", 0: None}[int(self.bound[index])]

@@ -1,6 +1,7 @@
 """The priors that both engines, the simulator and the MrBayes export share."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 
 from bfexplorer.errors import InputError
@@ -70,6 +71,10 @@ def _checked(name: str, value: object) -> float:
     if not isinstance(value, int | float) or not lowest <= value <= _LIMITS[1]:
         raise InputError(f"The prior {name} must be between {lowest:g} and {_LIMITS[1]:g}, not {value!r}.")
     return float(value)
+
+
+def log_dirichlet_constant(concentrations: Sequence[float]) -> float:
+    return math.lgamma(sum(concentrations)) - sum(math.lgamma(each) for each in concentrations)
 
 
 def exponential_rate(text: str) -> float:

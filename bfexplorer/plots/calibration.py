@@ -5,7 +5,8 @@ import math
 import holoviews as hv
 import numpy as np
 
-from bfexplorer.plots.style import BLUE, INK, MODEL_COLOURS, PINK, frame
+from bfexplorer.plots.style import frame
+from bfexplorer.plots.theme import BLUE, INK, MODEL_COLOURS, PINK
 from bfexplorer.studies.calibration_result import Calibration
 from bfexplorer.studies.calibration_statistics import expected_share
 from bfexplorer.studies.significance import DissonanceTest

@@ -20,7 +20,8 @@ from bfexplorer.plots.gene_order import (
     name_layer,
     short_labels,
 )
-from bfexplorer.plots.style import BLUE, CONFLICT, INK, SEQUENTIAL, KeepSquare, no_wheel_zoom
+from bfexplorer.plots.style import KeepSquare, no_wheel_zoom
+from bfexplorer.plots.theme import BLUE, CONFLICT, INK, SEQUENTIAL
 from bfexplorer.plots.trees import bare
 from bfexplorer.studies.congruence_result import Congruence
 from bfexplorer.studies.verdicts import STRONG

@@ -20,7 +20,7 @@ from bfexplorer.plots.gene_order import (
     name_layer,
     short_labels,
 )
-from bfexplorer.plots.style import DIVERGING, INK
+from bfexplorer.plots.theme import DIVERGING, INK
 from bfexplorer.plots.trees import bare
 from bfexplorer.studies.congruence_result import Congruence
 from bfexplorer.studies.verdicts import VERY_STRONG

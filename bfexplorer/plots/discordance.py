@@ -2,7 +2,8 @@
 
 import holoviews as hv
 
-from bfexplorer.plots.style import INK, PALETTE, frame
+from bfexplorer.plots.style import frame
+from bfexplorer.plots.theme import INK, PALETTE
 from bfexplorer.studies.discordance import Discordance
 
 _MARKERS = ("circle", "square", "triangle", "diamond")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.models.sharing import HETERO, SEPARATE
-from bfexplorer.plots.style import CONFLICT, INK, PALETTE
+from bfexplorer.plots.theme import CONFLICT, INK, PALETTE
 from bfexplorer.studies.congruence_result import Congruence
 
 HEIGHT = 440

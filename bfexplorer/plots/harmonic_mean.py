@@ -3,7 +3,8 @@
 import holoviews as hv
 import numpy as np
 
-from bfexplorer.plots.style import BLUE, VERMILION, frame
+from bfexplorer.plots.style import frame
+from bfexplorer.plots.theme import BLUE, VERMILION
 from bfexplorer.studies.harmonic_mean import HarmonicMeans
 
 

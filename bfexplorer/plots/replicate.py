@@ -7,7 +7,8 @@ import holoviews as hv
 import numpy as np
 
 from bfexplorer.inference.estimates import GeneEvidence
-from bfexplorer.plots.style import BLUE, CONFLICT, INK, PALETTE, frame
+from bfexplorer.plots.style import frame
+from bfexplorer.plots.theme import BLUE, CONFLICT, INK, PALETTE
 from bfexplorer.plots.trees import ShownTree, text_layer, tree_plot
 from bfexplorer.simulation.coalescent import ClockTree
 from bfexplorer.simulation.genes import CoalescentGenes

@@ -7,7 +7,8 @@ import holoviews as hv
 import numpy as np
 from bokeh.models import HoverTool
 
-from bfexplorer.plots.style import BLUE, CONFLICT, INK, ORANGE, frame
+from bfexplorer.plots.style import frame
+from bfexplorer.plots.theme import BLUE, CONFLICT, INK, ORANGE
 from bfexplorer.plots.trees import ShownTree, tree_plot
 from bfexplorer.studies.bootstrap import BootstrapTest
 from bfexplorer.studies.conflict import Conflict

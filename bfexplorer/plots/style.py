@@ -10,43 +10,6 @@ import holoviews as hv
 import holoviews.plotting.bokeh
 from bokeh.models import DataRange1d
 
-from bfexplorer.plots.theme import (
-    BLUE,
-    CONFLICT,
-    DIVERGING,
-    GREEN,
-    INK,
-    MODEL_COLOURS,
-    MODEL_MARKERS,
-    OLIVE,
-    ORANGE,
-    PALETTE,
-    PINK,
-    SEQUENTIAL,
-    SKY,
-    VERMILION,
-)
-
-__all__ = [
-    "BLUE",
-    "CONFLICT",
-    "DIVERGING",
-    "GREEN",
-    "INK",
-    "MODEL_COLOURS",
-    "MODEL_MARKERS",
-    "OLIVE",
-    "ORANGE",
-    "PALETTE",
-    "PINK",
-    "SEQUENTIAL",
-    "SKY",
-    "VERMILION",
-    "KeepSquare",
-    "frame",
-    "no_wheel_zoom",
-]
-
 # Our plots are small, and on a computer without a graphics card WebGL takes seconds to start.
 hv.Store.renderers["bokeh"].webgl = False
 

@@ -8,10 +8,11 @@ import holoviews as hv
 import numpy as np
 import pandas as pd
 
+from bfexplorer.checks import checked_keys
 from bfexplorer.errors import InputError
 from bfexplorer.models.sharing import MODELS
-from bfexplorer.plots.style import INK, MODEL_COLOURS, MODEL_MARKERS, PALETTE, SEQUENTIAL, frame
-from bfexplorer.studies.analysis import checked_keys
+from bfexplorer.plots.style import frame
+from bfexplorer.plots.theme import INK, MODEL_COLOURS, MODEL_MARKERS, PALETTE, SEQUENTIAL
 from bfexplorer.studies.sweep_result import ENDS, compared_models, sweep_cells, swept_parameters
 from bfexplorer.studies.sweep_spec import parameter_name, value_text
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import holoviews as hv
 
-from bfexplorer.plots.style import CONFLICT, INK, frame
+from bfexplorer.plots.style import frame
+from bfexplorer.plots.theme import CONFLICT, INK
 from bfexplorer.trees.splits import EdgeLengths, Topology, children, edge_clades, root_clade
 
 ROW_PIXELS = 20

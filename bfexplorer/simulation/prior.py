@@ -4,13 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bfexplorer.checks import checked_count
+from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters, hky_exchangeabilities
 from bfexplorer.simulation.genes import Seed, SimulatedGenes, TrueGene, evolve_genes
-from bfexplorer.simulation.settings import MAX_GENES, MAX_SITES, MAX_TAXA, MIN_TAXA, check_size, checked_count
+from bfexplorer.simulation.settings import MAX_SITES, check_size
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades, unrooted
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, MIN_TAXA
 
 
 def draw_topology(taxon_count: int, rng: np.random.Generator) -> Topology:
@@ -54,7 +57,7 @@ def draw_multipliers(sites: Sequence[int], priors: Priors, rng: np.random.Genera
 
 def check_design(taxa: int, sites: Sequence[int]) -> None:
     """Refuse a number of taxa or a list of gene lengths that cannot be simulated."""
-    checked_count("The number of taxa", taxa, MIN_TAXA, MAX_TAXA)
+    checked_count("The number of taxa", taxa, MIN_TAXA, MAX_SAMPLED_TAXA)
     checked_count("The number of genes", len(sites), 1, MAX_GENES)
     check_size(taxa, sum(checked_count("A gene's length", length, 1, MAX_SITES) for length in sites))
 

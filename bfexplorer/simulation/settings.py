@@ -1,35 +1,22 @@
 """What to simulate: the settings of Neupane et al.'s experiment, and its presets."""
 
-import difflib
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
-from numbers import Integral, Real
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from bfexplorer.checks import checked_count, checked_keys, checked_number, field_names
+from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
 from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, MIN_TAXA
 
-MIN_TAXA, MAX_TAXA = 4, 64
-MAX_GENES = 5000
 MAX_SITES = 1_000_000
 MAX_BASES = 200_000_000  # taxa x genes x sites
 HEIGHT_LIMITS = (1e-6, 100.0)
 THETA_RATIO_LIMITS = (0.0, 1000.0)
-
-
-def checked_count(what: str, value: Any, lowest: int, highest: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not lowest <= int(value) <= highest:
-        raise InputError(f"{what} must be a whole number from {lowest} to {highest:,}, not {value!r}.")
-    return int(value)
-
-
-def checked_number(what: str, value: Any, lowest: float, highest: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not lowest <= float(value) <= highest:
-        raise InputError(f"{what} must be a number from {lowest:g} to {highest:g}, not {value!r}.")
-    return float(value)
 
 
 def check_size(taxa: int, total_sites: int) -> None:
@@ -95,7 +82,7 @@ class SimulationSettings:
 
     def __post_init__(self) -> None:
         checked = {
-            "taxa": checked_count("The number of taxa", self.taxa, MIN_TAXA, MAX_TAXA),
+            "taxa": checked_count("The number of taxa", self.taxa, MIN_TAXA, MAX_SAMPLED_TAXA),
             "genes": checked_count("The number of genes", self.genes, 2, MAX_GENES),
             "sites": checked_count("The number of sites in a gene", self.sites, 1, MAX_SITES),
             "height": _checked_quantity("tree height", self.height, *HEIGHT_LIMITS),
@@ -123,12 +110,7 @@ class SimulationSettings:
 
     def changed(self, **changes: Any) -> "SimulationSettings":
         """These settings with some replaced. `SimulationSettings().changed(**s.to_dict())` gives `s` back."""
-        names = [field.name for field in fields(self)]
-        for name in changes.keys() - set(names):
-            close = difflib.get_close_matches(name, names, n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(names)}."
-            raise InputError(f"Unknown simulation setting {name!r}. {hint}")
-        return replace(self, **changes)
+        return replace(self, **checked_keys(changes, field_names(self), "the simulation settings"))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

@@ -1,15 +1,15 @@
 """How each replicate of a study is analysed, in a form that can be saved and checked on loading."""
 
-import difflib
-from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bfexplorer.errors import InputError
+from bfexplorer.checks import changed_fields, checked_keys, checked_number, field_names
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.inference.engines import Engine, engine_for
 from bfexplorer.inference.estimates import MIN_SE, Precision
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel
-from bfexplorer.simulation.settings import checked_number
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,22 @@ class Analysis:
             )
 
     def precision(self, taxa: int) -> Precision:
-        return Precision(0.1 if taxa <= 8 else 0.5, 0.05) if self.se is None else Precision(self.se)
+        return (
+            Precision(0.1 if taxa <= MAX_LISTED_TAXA else 0.5, 0.05)
+            if self.se is None
+            else Precision(self.se)
+        )
+
+    def engine(self, gene_set: GeneSet, seed: int, threads: int = 1) -> Engine:
+        model = SubstitutionModel.parse(self.model)
+        return engine_for(gene_set, model=model, priors=self.priors, seed=seed, threads=threads)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
     def changes(self) -> dict[str, Any]:
         """Like `to_dict`, but with only the priors that differ from their defaults."""
-        defaults = asdict(Priors())
-        priors = {name: value for name, value in asdict(self.priors).items() if value != defaults[name]}
-        return self.to_dict() | {"priors": priors}
+        return self.to_dict() | {"priors": changed_fields(self.priors)}
 
     def keywords(self) -> dict[str, Any]:
         """The arguments that give this analysis to a study's entry point, leaving out defaults."""
@@ -54,17 +60,6 @@ class Analysis:
         return cls(**values | {"priors": Priors(**priors)})
 
 
-def field_names(cls: Any) -> list[str]:
-    return [each.name for each in fields(cls)]
-
-
-def checked_keys(values: Any, known: Collection[str], where: str) -> dict[str, Any]:
-    """A table from a file, refused if it has an unknown key, with the likeliest right spelling."""
-    if not isinstance(values, Mapping):
-        raise InputError(f"Expected a table of settings for {where}, not {values!r:.80}.")
-    for key in values:
-        if key not in known:
-            close = difflib.get_close_matches(str(key).lower(), known, n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(known)}."
-            raise InputError(f"Unknown key {key!r:.80} in {where}. {hint}")
-    return dict(values)
+def analysis_seed(data_seed: int) -> int:
+    """The engine's random numbers must not be those that made the data."""
+    return data_seed + 1

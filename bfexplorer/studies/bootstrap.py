@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bfexplorer.checks import checked_count
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.execution.job import WorkFailed
@@ -18,13 +19,12 @@ from bfexplorer.execution.plan import Outcome, Plan, choose_seed, failure_note
 from bfexplorer.execution.runner import run
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.results import Result
-from bfexplorer.simulation.settings import checked_count
+from bfexplorer.studies.intervals import LEVEL, monte_carlo_p
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA, TreeSpace, tree_space
 
 if TYPE_CHECKING:
     import pandas as pd
 
-LEVEL = 0.05
 _RESOLUTION = 0.01  # statistics closer than this are equal, as far as the optimiser can tell
 
 
@@ -41,7 +41,7 @@ class BootstrapTest(Result):
     @property
     def p_value(self) -> float:
         as_large = sum(value >= self.statistic - _RESOLUTION for value in self.null)
-        return (1 + as_large) / (1 + len(self.null))
+        return monte_carlo_p(as_large, len(self.null))
 
     def summary(self) -> str:
         finding = "rejects" if self.p_value <= LEVEL else "does not reject"

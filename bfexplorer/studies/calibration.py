@@ -4,20 +4,19 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from bfexplorer.checks import checked_count, checked_keys, checked_number
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
-from bfexplorer.execution.plan import MAX_REPLICATES, Folder, Outcome, Plan, choose_seed
+from bfexplorer.execution.plan import MAX_REPLICATES, Folder, Outcome, Plan, choose_seed, sorted_apart
 from bfexplorer.execution.pool import worker_count
 from bfexplorer.execution.runner import stream
 from bfexplorer.execution.store import StoredStudy, load
-from bfexplorer.inference.engines import engine_for
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, SEPARATE, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.simulation.prior import simulate_from_prior
-from bfexplorer.simulation.settings import checked_count, checked_number
-from bfexplorer.studies.analysis import Analysis, checked_keys
+from bfexplorer.studies.analysis import Analysis, analysis_seed
 from bfexplorer.studies.calibration_design import Design
 from bfexplorer.studies.calibration_result import Calibration, PriorReplicate
 
@@ -67,14 +66,12 @@ class CalibrationStudy:
 
     def bayes_factor(self, gene_set: GeneSet, seed: int, threads: int = 1) -> tuple[BayesFactor, bool]:
         """The first model over the second, and whether the precision asked for was reached."""
-        model, priors = SubstitutionModel.parse(self.analysis.model), self.analysis.priors
-        engine = engine_for(gene_set, model=model, priors=priors, seed=seed, threads=threads)
+        engine = self.analysis.engine(gene_set, seed, threads)
         evidence = engine.evidence(self.models, self.analysis.precision(self.design.taxa))
         return evidence.log_bf[self.models[0], self.models[1]], evidence.precise
 
     def replicate(self, index: int, seed: int) -> dict[str, Any]:
-        # The engine's random numbers must not be those that made the data.
-        found, precise = self.bayes_factor(self.data(index, seed), seed + 1)
+        found, precise = self.bayes_factor(self.data(index, seed), analysis_seed(seed))
         return {"true_model": self.models[index % 2], **asdict(found), "precise": precise}
 
     def read(self, outcome: Outcome) -> PriorReplicate | Outcome:
@@ -96,18 +93,7 @@ class CalibrationStudy:
         self, records: Iterable[PriorReplicate | Outcome], *, seed: int, observed: BayesFactor | None = None
     ) -> Calibration:
         """The calibration that these records give, however few they are."""
-        records = list(records)
-        finished = [each for each in records if isinstance(each, PriorReplicate)]
-        failures = [each for each in records if isinstance(each, Outcome)]
-        return Calibration(
-            design=self.design,
-            models=self.models,
-            analysis=self.analysis,
-            seed=seed,
-            replicates=tuple(sorted(finished, key=lambda each: each.replicate)),
-            failures=tuple(sorted(failures, key=lambda each: each.index)),
-            observed=observed,
-        )
+        return Calibration(self.design, self.models, self.analysis, seed, *sorted_apart(records), observed)
 
 
 def calibrate(

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from bfexplorer.checks import checked_count
 from bfexplorer.data.genes import MISSING, GeneSet
+from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
 from bfexplorer.simulation.prior import check_design
-from bfexplorer.simulation.settings import MAX_GENES, checked_count
 
 
 @dataclass(frozen=True)

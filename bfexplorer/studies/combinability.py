@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.execution.pool import worker_count
-from bfexplorer.inference.engines import Engine, engine_for
+from bfexplorer.inference.engines import Engine
 from bfexplorer.inference.estimates import Evidence, Precision
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MODELS, parse_models
@@ -131,8 +131,7 @@ class Comparison(Result):
 @contextmanager
 def open_engine(gene_set: GeneSet, analysis: Analysis, seed: int, jobs: int | None) -> Iterator[Engine]:
     """The right engine for these genes. BLAS keeps to one thread, since ours already fill the cores."""
-    model = SubstitutionModel.parse(analysis.model)
-    engine = engine_for(gene_set, model=model, priors=analysis.priors, seed=seed, threads=worker_count(jobs))
+    engine = analysis.engine(gene_set, seed, worker_count(jobs))
     with threadpool_limits(1):
         yield engine
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.execution.job import WorkFailed
 from bfexplorer.execution.plan import Outcome, Plan, failure_note
+from bfexplorer.inference.estimates import LowerBound
 from bfexplorer.models.sharing import CONCATENATED
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.combinability import open_engine
@@ -41,8 +42,6 @@ class _Blocks:
         return _BLOCK if len(self.taxa) <= MAX_LISTED_TAXA else 1
 
     def compute(self, index: int, seed: int) -> dict[str, Any]:
-        from bfexplorer.inference.importance.engine import ImportanceEngine
-
         pairs = np.arange(index * self.size, min((index + 1) * self.size, len(self.topology)))
         row_starts = np.cumsum([0, *range(len(self.alone) - 1, 0, -1)])
         first = np.searchsorted(row_starts, pairs, side="right") - 1
@@ -52,7 +51,7 @@ class _Blocks:
         )
         precision = self.analysis.precision(len(self.taxa))
 
-        estimates = []
+        estimates: list[list[Any]] = []
         with open_engine(GeneSet(self.taxa, genes), self.analysis, seed, jobs=1) as engine:
             for pair, both in zip(pairs, members.reshape(2, -1).T.tolist(), strict=True):
                 separate = sum(self.alone[gene] for gene in needed[both])
@@ -61,15 +60,10 @@ class _Blocks:
                 def error_for(log_ml: float, rivals: tuple[float, float] = rivals) -> float:
                     return min(precision.for_log_bf(log_ml - rival) for rival in rivals) / math.sqrt(2)
 
-                if isinstance(engine, ImportanceEngine):
-                    estimates.append(engine.concatenated(both, error_for))
-                else:
-                    estimates.append(engine.evidence((CONCATENATED,), precision, both).models[CONCATENATED])
-        return {
-            "first": int(pairs[0]),
-            "log_ml": [e.log_ml for e in estimates],
-            "se": [e.se for e in estimates],
-        }
+                found = engine.concatenated(both, error_for)
+                # A mere bound must not pass for an estimate, so that pair stays uncomputed.
+                estimates.append([None, None] if isinstance(found, LowerBound) else [found.log_ml, found.se])
+        return {"first": int(pairs[0]), "estimates": estimates}
 
 
 def concatenation_plan(gene_set: GeneSet, congruence: Congruence) -> Plan:
@@ -90,5 +84,6 @@ def with_concatenated(congruence: Congruence, outcomes: Iterable[Outcome]) -> Co
     for outcome in outcomes:
         if (block := outcome.value) is None:
             raise WorkFailed(failure_note([outcome]))
-        estimates[:, block["first"] : block["first"] + len(block["se"])] = block["log_ml"], block["se"]
+        found = np.array(block["estimates"], float).T
+        estimates[:, block["first"] : block["first"] + found.shape[1]] = found
     return replace(congruence, concatenated=estimates)

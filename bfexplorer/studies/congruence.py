@@ -97,11 +97,9 @@ class _Study:
     def __init__(
         self, gene_set: GeneSet, engine: Engine, analysis: Analysis, seed: int, threshold: float
     ) -> None:
-        from bfexplorer.inference.agreement import Agreement  # only workers need the kernels
-
         self._engine, self._everyone = engine, range(len(gene_set.genes))
         self._precision = analysis.precision(len(gene_set.taxa))
-        self._agreement = Agreement(engine, len(gene_set.genes), self._precision)
+        self._test = partial(engine.topology_tests, precision=self._precision)
         self._comparison = partial(
             Comparison,
             gene_set.taxa,
@@ -116,16 +114,15 @@ class _Study:
         count = len(self._everyone)
         with part_of_the_work(0, 0.1, "Each gene alone"):
             self._engine.evidence((SEPARATE,), Precision(self._precision.se * count))
-        for (
-            gene
-        ) in self._everyone:  # a pair's SEPARATE is the sum of two of these, and half of a Bayes factor
-            with part_of_the_work(
-                0.1 + 0.2 * gene / count, 0.1 + 0.2 * (gene + 1) / count, "Each gene alone"
-            ):
-                self._engine.evidence((SEPARATE,), Precision(max(self._precision.se / 2.2, MIN_SE)), [gene])
+        # A pair's SEPARATE is the sum of two genes, and is half of a Bayes factor.
+        each = Precision(max(self._precision.se / 2.2, MIN_SE))
+        for gene in self._everyone:
+            start = 0.1 + 0.2 * gene / count
+            with part_of_the_work(start, start + 0.2 / count, "Each gene alone"):
+                self._engine.evidence((SEPARATE,), each, [gene])
         first, second = np.triu_indices(count, 1)
         with part_of_the_work(0.3, 0.95, "Testing each pair's topologies"):
-            tests = self._agreement.test(first[:, None], second[:, None])
+            tests = self._test(first[:, None], second[:, None])
         with part_of_the_work(0.95, 1, "All genes together"):
             overall = self._compare(self._everyone, _TOPOLOGY)
         return Congruence(overall, models, tests, _clashes(overall.evidence.genes)[first, second])
@@ -135,7 +132,7 @@ class _Study:
 
         log_bf, clashes = result.matrix(result.topology.log_bf, 0.0), result.matrix(result.clashes, False)
         groups, certainty = best_grouping(
-            self._agreement, log_bf, clashes, result.information, len(result.overall.taxa)
+            self._test, log_bf, clashes, result.information, len(result.overall.taxa)
         )
         return groups, certainty, self._left_out(result, clashes, groups) if len(clashes) > 2 else ()
 
@@ -169,7 +166,7 @@ class _Study:
 
     def _left_out(self, result: Congruence, clashes: NDArray, groups: list[list[int]]) -> tuple[LeftOut, ...]:
         genes, threshold, informed = np.array(self._everyone), result.overall.threshold, result.informative
-        tests = self._agreement.test(np.array([np.delete(genes, gene) for gene in genes]), genes[:, None])
+        tests = self._test(np.array([np.delete(genes, gene) for gene in genes]), genes[:, None])
         disagrees = (tests.log_bf < threshold - verdicts.POSITIVE) & (tests.bound >= 0)
         outlier = disagrees | clashes[:, groups[0]].any(axis=1)
         # The others include any culprit, so an innocent gene can disagree with them too; and among many
@@ -188,9 +185,7 @@ class _Study:
 
 
 def _clashes(genes: Sequence[GeneEvidence]) -> NDArray[np.bool_]:
-    index = {gene.name: number for number, gene in enumerate(genes)}
     clashes = np.zeros((len(genes), len(genes)), bool)
     for dispute in verdicts.clade_disputes(genes):
-        sides = ([index[gene.name] for gene in side] for side in (dispute.first_genes, dispute.second_genes))
-        clashes[np.ix_(*sides)] = True
+        clashes[np.ix_(dispute.first_backers, dispute.second_backers)] = True
     return clashes | clashes.T

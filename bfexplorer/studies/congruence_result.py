@@ -1,8 +1,6 @@
 """Which genes conflict: the result."""
 
-import math
-from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +16,8 @@ from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.results import Result
 from bfexplorer.studies import verdicts
 from bfexplorer.studies.combinability import Comparison
+from bfexplorer.studies.congruence_records import gene_records, group_records, pair_records
 from bfexplorer.trees.distribution import TreeDistribution, merge
-from bfexplorer.trees.newick import to_newick
 from bfexplorer.trees.splits import Topology
 
 if TYPE_CHECKING:
@@ -185,7 +183,7 @@ class Congruence(Result):
     def pair(self, first: str, second: str) -> dict[str, Any]:
         """One pair's record, as in `to_dict`."""
         a, b = sorted(find_names([first, second], self.names, "gene"))
-        return self._pair_records(np.flatnonzero((self.pairs[0] == a) & (self.pairs[1] == b)))[0]
+        return pair_records(self, np.flatnonzero((self.pairs[0] == a) & (self.pairs[1] == b)))[0]
 
     def strongest_rival(self, gene: str) -> str | None:
         """The gene whose topology conflicts most with this one's, if any does."""
@@ -237,12 +235,12 @@ class Congruence(Result):
         """One row for each gene: its group, and how it stands against all the others."""
         import pandas as pd
 
-        return pd.json_normalize(self._gene_records(), sep="_")
+        return pd.json_normalize(gene_records(self), sep="_")
 
     def groups_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        records = self._group_records()
+        records = group_records(self)
         return pd.DataFrame([record | {"genes": listing(record["genes"], 5)} for record in records])
 
     def tables(self) -> "list[pd.DataFrame]":
@@ -254,65 +252,13 @@ class Congruence(Result):
     def to_dict(self) -> dict[str, Any]:
         overall = self.overall.to_dict()
         return {
-            "pairs": self._pair_records(np.arange(len(self.clashes))),
+            "pairs": pair_records(self, np.arange(len(self.clashes))),
             "groups": [list(group.genes) for group in self.groups],
-            "group_details": self._group_records(),
-            "genes": self._gene_records(),
+            "group_details": group_records(self),
+            "genes": gene_records(self),
             "outliers": list(self.outliers),
             "uninformative": list(self.uninformative),
             "overall": overall,
             "without_outliers": self.without_outliers and self.without_outliers.to_dict(),
             **{key: overall[key] for key in ("taxa", "verdict", "simulated", "settings", "seed")},
         }
-
-    def _pair_records(self, chosen: NDArray[np.intp]) -> list[dict[str, Any]]:
-        names = np.array(self.names, object)
-        columns: dict[str, list] = {
-            "a": list(names[self.pairs[0][chosen]]),
-            "b": list(names[self.pairs[1][chosen]]),
-        }
-        for model in self.models:
-            values = np.transpose(self.estimates(model))[chosen].tolist()
-            columns[model] = [None if math.isnan(se) else {"log_ml": value, "se": se} for value, se in values]
-        columns["hetero_over_separate"] = [vars(self.topology[index]) for index in chosen.tolist()]
-        columns["clades_conflict"] = self.clashes[chosen].tolist()
-        columns["verdict"] = self.verdict_kinds[chosen].tolist()
-        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
-
-    def _gene_records(self) -> list[dict[str, Any]]:
-        conflicts = Counter(np.concatenate([side[self.conflicts()] for side in self.pairs]).tolist())
-        records = {
-            gene.name: {
-                "name": gene.name,
-                **asdict(gene.estimate),
-                "information": information,
-                "conflicts": conflicts[index],
-            }
-            for index, (gene, information) in enumerate(
-                zip(self.genes, self.information.tolist(), strict=True)
-            )
-        }
-        for number, group in enumerate(self.groups, start=1):
-            for name, certainty in zip(group.genes, group.certainty, strict=True):
-                records[name] |= {"group": number, "certainty": certainty}
-        for each in self.left_out:
-            against = {"log_bf": each.log_bf.log_bf, "se": each.log_bf.se}
-            against |= {"bound": each.log_bf.bound} if each.log_bf.bound else {}  # type: ignore[dict-item]
-            records[each.name] |= {
-                "with_rest": against,
-                "outlier": each.outlier,
-                "verdict_without": each.verdict_without,
-            }
-        return list(records.values())
-
-    def _group_records(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "group": number,
-                "genes": list(group.genes),
-                "verdict": group.comparison.verdict.kind if len(group.genes) > 1 else "one gene",
-                "edges": group.edges,
-                "tree": to_newick(group.tree, self.overall.taxa, support=group.support),
-            }
-            for number, group in enumerate(self.groups, start=1)
-        ]

@@ -8,18 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bfexplorer.checks import checked_count, checked_number
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.progress import checkpoint
 from bfexplorer.results import Result
 from bfexplorer.simulation.coalescent import ClockTree, coalesce, yule_tree
-from bfexplorer.simulation.settings import (
-    MAX_TAXA,
-    MIN_TAXA,
-    THETA_RATIO_LIMITS,
-    checked_count,
-    checked_number,
-)
+from bfexplorer.simulation.settings import THETA_RATIO_LIMITS
 from bfexplorer.studies.intervals import share_interval
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, MIN_TAXA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -75,7 +71,7 @@ def simulate_discordance(
         {checked_number("A theta ratio", each, 1e-6, THETA_RATIO_LIMITS[1]) for each in theta_ratios}
     )
     checked_count("The number of theta ratios", len(ratios), 2, 100)
-    taxa = checked_count("The number of taxa", taxa, MIN_TAXA, MAX_TAXA)
+    taxa = checked_count("The number of taxa", taxa, MIN_TAXA, MAX_SAMPLED_TAXA)
     genes = checked_count("The number of genes", genes, 1, 1_000_000)
     rng = np.random.default_rng(seed := choose_seed(seed))
     return Discordance(taxa, genes, tuple(_at(ratio, taxa, genes, rng) for ratio in ratios), seed)

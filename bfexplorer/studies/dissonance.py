@@ -6,10 +6,16 @@ from typing import TYPE_CHECKING, Any
 from bfexplorer.data.names import counted, listing
 from bfexplorer.data.tree_samples import TreeSamples
 from bfexplorer.results import Result
-from bfexplorer.trees.clade_table import FIRM_SUPPORT, CladeShare, clade_shares, supported_clades
+from bfexplorer.trees.clade_table import (
+    FIRM_SUPPORT,
+    CladeShare,
+    clade_shares,
+    conflicting_clades,
+    supported_clades,
+)
 from bfexplorer.trees.distribution import TreeDistribution
 from bfexplorer.trees.sampled import SampledDistribution, from_counts
-from bfexplorer.trees.splits import compatible, members
+from bfexplorer.trees.splits import members
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -61,7 +67,13 @@ class Dissonance(Result):
         return [self.taxa[taxon] for taxon in members(clade)]
 
     def summary(self) -> str:
+        return "\n".join([self.verdict(), *self.reading_notes()])
+
+    def reading_notes(self) -> list[str]:
         rooting = "Trees are rooted." if self.rooted else f"Trees are unrooted, and read from {self.taxa[0]}."
+        return [rooting, *self.notes]
+
+    def verdict(self) -> str:
         if len(self.samples) == 1:
             sentences = [
                 f"The sample has {self.merged.information:.2f}% information. Dissonance needs two or more."
@@ -77,20 +89,17 @@ class Dissonance(Result):
                 f"Coverage is under {LOW_COVERAGE:.0%} in {listing(thin)}: much of the posterior was never "
                 "sampled, so information and dissonance may be overstated."
             )
-        return "\n".join([*sentences, rooting, *self.notes])
+        return "\n".join(sentences)
 
     def _conflict(self) -> str:
-        supporters: dict[int, str] = {}
-        for sample, distribution in zip(self.samples, self.distributions, strict=True):
-            supporters = dict.fromkeys(supported_clades(distribution), sample.name) | supporters
-        for one, first in supporters.items():
-            for other, second in supporters.items():
-                if not compatible(one, other):
-                    return (
-                        f"Clades conflict: {first} has ({listing(self.clade_taxa(one))}) and {second} has "
-                        f"({listing(self.clade_taxa(other))}), each with probability {FIRM_SUPPORT} or more."
-                    )
-        return f"No two clades with probability {FIRM_SUPPORT} or more conflict."
+        found = next(conflicting_clades(map(supported_clades, self.distributions)), None)
+        if found is None:
+            return f"No two clades with probability {FIRM_SUPPORT} or more conflict."
+        first, second = (
+            f"{self.samples[backers[0]].name} has ({listing(self.clade_taxa(clade))})"
+            for clade, backers in ((found.first, found.first_backers), (found.second, found.second_backers))
+        )
+        return f"Clades conflict: {first} and {second}, each with probability {FIRM_SUPPORT} or more."
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd

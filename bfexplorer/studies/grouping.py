@@ -7,22 +7,25 @@ never put together, whatever the marginal likelihood says.
 """
 
 import math
+from collections.abc import Callable
 from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from bfexplorer.inference.agreement import Agreement
+from bfexplorer.inference.estimates import GeneSets, TopologyTests
 from bfexplorer.trees.distribution import log_rooted_topologies
 
 _HOPELESS = -12.0  # a mean pairwise log Bayes factor at which joining is not worth testing
 _LEAST_GAIN = 0.05  # in log units: less than this is Monte Carlo error, and would never settle
 _MAX_ROUNDS = 30
 
+TopologyTest = Callable[[GeneSets, GeneSets], TopologyTests]
+
 
 def best_grouping(
-    agreement: Agreement, log_bf: NDArray, clashes: NDArray[np.bool_], information: NDArray, taxon_count: int
+    test: TopologyTest, log_bf: NDArray, clashes: NDArray[np.bool_], information: NDArray, taxon_count: int
 ) -> tuple[list[list[int]], NDArray[np.float64]]:
     """The groups, largest first, and each gene's probability of its place given where the others are.
 
@@ -35,10 +38,8 @@ def best_grouping(
     affinity = np.where(clashes, -np.inf, log_bf)
     groups = _first_grouping(affinity, information)
     for last_round in [False] * _MAX_ROUNDS + [True]:
-        scores = _place_scores(agreement, groups, affinity)
-        changed = (
-            None if last_round else _moved(groups, scores, clashes) or _merged(agreement, groups, affinity)
-        )
+        scores = _place_scores(test, groups, affinity)
+        changed = None if last_round else _moved(groups, scores, clashes) or _merged(test, groups, affinity)
         if changed is None:
             break
         groups = changed
@@ -79,7 +80,7 @@ def _places(groups: list[list[int]]) -> NDArray[np.intp]:
     return places
 
 
-def _place_scores(agreement: Agreement, groups: list[list[int]], affinity: NDArray) -> NDArray:
+def _place_scores(test: TopologyTest, groups: list[list[int]], affinity: NDArray) -> NDArray:
     """The log posterior of each gene being in each group, or alone in a last column, up to a constant."""
     scores = np.full((len(affinity), len(groups) + 1), -np.inf)
     scores[:, -1] = 0.0
@@ -93,7 +94,7 @@ def _place_scores(agreement: Agreement, groups: list[list[int]], affinity: NDArr
                 genes.append([gene])
                 places.append(place)
                 companions.append(others)
-    log_bf = agreement.test(companions, genes).log_bf  # type: ignore[arg-type]
+    log_bf = test(companions, genes).log_bf  # type: ignore[arg-type]
     scores[np.array(genes, np.intp).ravel(), places] = log_bf + np.log([len(each) for each in companions])
     return scores
 
@@ -124,12 +125,12 @@ def _moved(groups: list[list[int]], scores: NDArray, clashes: NDArray[np.bool_])
     return [group for group in changed if group]
 
 
-def _merged(agreement: Agreement, groups: list[list[int]], affinity: NDArray) -> list[list[int]] | None:
+def _merged(test: TopologyTest, groups: list[list[int]], affinity: NDArray) -> list[list[int]] | None:
     """The grouping after the best merger of two groups; single genes have had their chance to move."""
     several = [group for group in groups if len(group) > 1]
     pairs = [(a, b) for a, b in combinations(several, 2) if affinity[np.ix_(a, b)].mean() > _HOPELESS]
     log_priors = [math.lgamma(len(a + b)) - math.lgamma(len(a)) - math.lgamma(len(b)) for a, b in pairs]
-    gains = agreement.test([a for a, _ in pairs], [b for _, b in pairs]).log_bf + log_priors
+    gains = test([a for a, _ in pairs], [b for _, b in pairs]).log_bf + log_priors
     if not pairs or gains.max() < _LEAST_GAIN:
         return None
     one, other = pairs[gains.argmax()]

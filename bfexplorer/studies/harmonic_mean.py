@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
+from bfexplorer.checks import checked_count
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import choose_seed, replicate_seed
@@ -18,7 +19,6 @@ from bfexplorer.models.sharing import SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result
-from bfexplorer.simulation.settings import checked_count
 from bfexplorer.studies.combinability import compare
 from bfexplorer.studies.posterior import ESS, sample_posterior
 from bfexplorer.studies.tree_length_prior import parse_edge_rates

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bfexplorer.checks import checked_count
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import choose_seed
@@ -19,7 +20,7 @@ from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
 from bfexplorer.simulation.prior import draw_topology
-from bfexplorer.simulation.settings import MAX_SITES, checked_count
+from bfexplorer.simulation.settings import MAX_SITES
 from bfexplorer.studies.combinability import Comparison, compare
 from bfexplorer.trees.distribution import TreeDistribution, dissonance
 from bfexplorer.trees.newick import to_newick

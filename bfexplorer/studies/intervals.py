@@ -1,4 +1,4 @@
-"""95% intervals for what replicates estimate."""
+"""95% intervals for what replicates estimate, and tests against them."""
 
 import math
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+LEVEL = 0.05
 _Z = 1.959964
 
 
@@ -24,3 +25,8 @@ def mean_interval(values: Sequence[float]) -> tuple[float, float | None, float |
         return mean, None, None
     reach = float(special.stdtrit(count - 1, 0.975) * np.std(values, ddof=1)) / math.sqrt(count)
     return mean, mean - reach, mean + reach
+
+
+def monte_carlo_p(as_large: int, replicates: int) -> float:
+    """The observed data count as one more replicate, so this is never zero."""
+    return (1 + as_large) / (1 + replicates)

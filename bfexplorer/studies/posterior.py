@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bfexplorer.checks import checked_count, checked_number
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.writing import save_files
 from bfexplorer.errors import InputError
@@ -32,7 +33,6 @@ from bfexplorer.inference.mcmc.target import MULTIPLIERS, Floats, Target, parse_
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.results import Result
-from bfexplorer.simulation.settings import checked_count, checked_number
 from bfexplorer.trees.consensus import Consensus, majority_rule
 from bfexplorer.trees.distribution import TreeDistribution
 from bfexplorer.trees.newick import to_newick

@@ -9,21 +9,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from bfexplorer.checks import checked_count
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Folder, Outcome, Plan, choose_seed, failure_note, failure_records
 from bfexplorer.execution.pool import worker_count
 from bfexplorer.execution.runner import stream
-from bfexplorer.inference.engines import Engine, engine_for
+from bfexplorer.inference.engines import Engine
 from bfexplorer.inference.estimates import Precision
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.results import Result
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
-from bfexplorer.simulation.settings import checked_count
-from bfexplorer.studies.analysis import Analysis
+from bfexplorer.studies.analysis import Analysis, analysis_seed
 from bfexplorer.studies.calibration_design import Design
+from bfexplorer.studies.intervals import LEVEL, monte_carlo_p
 from bfexplorer.trees.distribution import dissonance
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
@@ -32,7 +33,6 @@ if TYPE_CHECKING:
 
 DEFAULT_REPLICATES = 200
 MAX_REPLICATES = 10_000
-LEVEL = 0.05
 GENE_SE = 0.02  # on each gene's marginal likelihood: dissonance is then good to about two decimals
 _TIE = 1e-9  # dissonances this close are equal: genes that agree for certain all give 0
 
@@ -52,8 +52,7 @@ class DissonanceTest(Result):
 
     @property
     def p_value(self) -> float:
-        """The observed data count as one more replicate, so this is never zero."""
-        return (1 + self.as_large) / (1 + len(self.simulated))
+        return monte_carlo_p(self.as_large, len(self.simulated))
 
     def verdict(self) -> str:
         if self.p_value <= LEVEL:
@@ -125,7 +124,7 @@ class FittedHetero:
         )
 
     def replicate(self, index: int, seed: int) -> dict[str, float]:
-        return {"dissonance": _analyse(self.data(index, seed), self.analysis, seed + 1, 1)[1]}
+        return {"dissonance": _analyse(self.data(index, seed), self.analysis, analysis_seed(seed), 1)[1]}
 
     def result(self, outcomes: Iterable[Outcome]) -> DissonanceTest:
         ordered = sorted(outcomes, key=lambda outcome: outcome.index)
@@ -135,8 +134,7 @@ class FittedHetero:
 
 
 def _analyse(gene_set: GeneSet, analysis: Analysis, seed: int, threads: int) -> tuple[Engine, float]:
-    model = SubstitutionModel.parse(analysis.model)
-    engine = engine_for(gene_set, model=model, priors=analysis.priors, seed=seed, threads=threads)
+    engine = analysis.engine(gene_set, seed, threads)
     precision = analysis.precision(len(gene_set.taxa))
     if analysis.se is None and len(gene_set.taxa) <= MAX_LISTED_TAXA:
         precision = Precision(GENE_SE * math.sqrt(len(gene_set.genes)))

@@ -5,8 +5,9 @@ from dataclasses import asdict, dataclass, field, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+from bfexplorer.checks import checked_keys, field_names
 from bfexplorer.errors import InputError
-from bfexplorer.execution.plan import Folder, Outcome, Plan, choose_seed, replicate_seed
+from bfexplorer.execution.plan import Folder, Outcome, Plan, choose_seed, replicate_seed, sorted_apart
 from bfexplorer.execution.runner import stream
 from bfexplorer.execution.store import StoredStudy, load
 from bfexplorer.models.priors import Priors
@@ -14,7 +15,7 @@ from bfexplorer.models.sharing import HETERO, MODELS, SEPARATE, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.simulation.genes import CoalescentGenes, simulate_genes
 from bfexplorer.simulation.settings import SimulationSettings
-from bfexplorer.studies.analysis import Analysis, checked_keys, field_names
+from bfexplorer.studies.analysis import Analysis, analysis_seed
 from bfexplorer.studies.simulation_result import Replicate, Simulation
 from bfexplorer.trees.distribution import dissonance
 
@@ -62,11 +63,8 @@ class SimulationStudy:
 
     def replicate(self, index: int, seed: int) -> dict[str, Any]:
         """Simulate and analyse one data set, and keep only what is plotted and tabulated."""
-        from bfexplorer.inference.engines import engine_for  # only workers need the kernels
-
         simulated = simulate_genes(self.settings, seed=seed)
-        model, priors = SubstitutionModel.parse(self.analysis.model), self.analysis.priors
-        engine = engine_for(simulated.gene_set, model=model, priors=priors, seed=_analysis_seed(seed))
+        engine = self.analysis.engine(simulated.gene_set, analysis_seed(seed))
         evidence = engine.evidence(self.models, self.analysis.precision(self.settings.taxa))
         posteriors = [gene.posterior for gene in evidence.genes]
         return {
@@ -104,27 +102,14 @@ class SimulationStudy:
         return simulate_genes(self.settings, seed=replicate_seed(seed, index))
 
     def _keywords(self, index: int, seed: int) -> dict[str, Any]:
-        return {**vars(self.analysis), "seed": _analysis_seed(replicate_seed(seed, index)), "jobs": 1}
+        return {**vars(self.analysis), "seed": analysis_seed(replicate_seed(seed, index)), "jobs": 1}
 
     def read(self, outcome: Outcome) -> Replicate | Outcome:
         """A replicate's record, checked, since it may come from an upload. A failure stays as it is."""
         return outcome if outcome.value is None else Replicate.from_outcome(outcome, self.models)
 
     def result(self, records: Iterable[Replicate | Outcome], *, seed: int) -> Simulation:
-        records = list(records)
-        finished = [each for each in records if isinstance(each, Replicate)]
-        failures = [each for each in records if isinstance(each, Outcome)]
-        return Simulation(
-            study=self,
-            seed=seed,
-            replicates=tuple(sorted(finished, key=lambda each: each.replicate)),
-            failures=tuple(sorted(failures, key=lambda each: each.index)),
-        )
-
-
-def _analysis_seed(seed: int) -> int:
-    """The engine's random numbers must not be those that made the data."""
-    return seed + 1
+        return Simulation(self, seed, *sorted_apart(records))
 
 
 def simulate(

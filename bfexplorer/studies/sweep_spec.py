@@ -10,12 +10,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from bfexplorer.checks import changed_fields, checked_count, checked_keys, checked_seed, field_names
 from bfexplorer.errors import InputError
-from bfexplorer.execution.plan import MAX_REPLICATES, MAX_SEED
+from bfexplorer.execution.plan import MAX_REPLICATES
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MODELS, parse_models
-from bfexplorer.simulation.settings import LogNormal, SimulationSettings, checked_count
-from bfexplorer.studies.analysis import Analysis, checked_keys, field_names
+from bfexplorer.simulation.settings import LogNormal, SimulationSettings
+from bfexplorer.studies.analysis import Analysis
 
 ANALYSING_MODEL = "model"
 PARAMETERS = (*field_names(SimulationSettings), ANALYSING_MODEL)
@@ -73,7 +74,7 @@ class SweepSpec:
         )
         object.__setattr__(self, "replicates", replicates)
         if self.seed is not None:
-            object.__setattr__(self, "seed", checked_count("The seed", self.seed, 0, MAX_SEED))
+            object.__setattr__(self, "seed", checked_seed(self.seed))
         # Making every cell also refuses values that are fine alone, but too much together.
         simulations = {self.cell(number).simulation for number in range(self.size)}
         for name, (needed, has_effect) in _CONDITIONS.items():
@@ -113,7 +114,7 @@ class SweepSpec:
     def to_toml(self) -> str:
         tables = self.to_dict()
         tables["analysis"].pop("priors")
-        tables["analysis.priors"] = self.analysis.changes()["priors"]
+        tables["analysis.priors"] = changed_fields(self.analysis.priors)
         lines = [f"{key} = {tables[key]}" for key in ("replicates", "seed") if tables[key] is not None]
         for name in ("grid", *_SECTIONS):
             if entries := [

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from bfexplorer.checks import checked_choices, checked_number
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Folder
@@ -20,7 +21,6 @@ from bfexplorer.inference.mcmc.target import FIXED, TREATMENTS, Target, parse_li
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.progress import part_of_the_work
-from bfexplorer.simulation.settings import checked_number
 from bfexplorer.studies.posterior import ESS, ESS_LIMITS, converged, resumed_seed
 from bfexplorer.studies.tree_length_result import Treated, TreeLengths
 
@@ -34,11 +34,7 @@ SE = 0.5
 
 def parse_treatments(names: str | Sequence[str]) -> tuple[str, ...]:
     """Treatments and controls, or one string of them with commas, in the standard order."""
-    chosen = {name.strip().lower() for name in (names.split(",") if isinstance(names, str) else names)}
-    if not chosen or not chosen <= set(ALL_TREATMENTS):
-        wrong = min(chosen - set(ALL_TREATMENTS), default="")
-        raise InputError(f"Unknown treatment {wrong!r}. Choose from {', '.join(ALL_TREATMENTS)}.")
-    return tuple(name for name in ALL_TREATMENTS if name in chosen)
+    return checked_choices("treatment", names, ALL_TREATMENTS)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """What Marshall's treatments of one data set give."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from itertools import combinations
@@ -8,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfexplorer.inference.estimates import BayesFactor, Estimate
-from bfexplorer.inference.mcmc.bridge import LowerBound
+from bfexplorer.inference.estimates import BayesFactor, Estimate, LowerBound
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
 from bfexplorer.inference.mcmc.target import FIXED, MULTIPLIERS, TREATMENTS, UNLINKED, Floats
 from bfexplorer.results import Result
@@ -86,15 +84,9 @@ class TreeLengths(Result):
     @property
     def log_bf(self) -> dict[tuple[str, str], BayesFactor]:
         """For each pair of treatments with marginal likelihoods, the first over the second."""
-        factors = {}
-        for (a, above), (b, below) in combinations(self._evidence().items(), 2):
-            bounded = isinstance(above, LowerBound), isinstance(below, LowerBound)
-            if not all(bounded):
-                bound = "lower" if bounded[0] else "upper" if bounded[1] else None
-                factors[a, b] = BayesFactor(
-                    above.log_ml - below.log_ml, math.hypot(above.se, below.se), bound
-                )
-        return factors
+        pairs = combinations(self._evidence().items(), 2)
+        factors = {(a, b): BayesFactor.between(above, below) for (a, above), (b, below) in pairs}
+        return {pair: factor for pair, factor in factors.items() if factor}
 
     def verdict(self) -> str:
         failures = [f"No result for {name}. {reason}" for name, reason in self.unconverged.items()]

@@ -1,10 +1,8 @@
 """May these genes be analysed together? The evidence, in words."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,8 +11,14 @@ from bfexplorer.data.names import listing
 from bfexplorer.errors import InputError
 from bfexplorer.inference.estimates import LEAST_INFORMATION, BayesFactor, Evidence, GeneEvidence
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
-from bfexplorer.trees.clade_table import FIRM_SUPPORT, moved_taxa, supported_clades
-from bfexplorer.trees.splits import clade_names, compatible
+from bfexplorer.trees.clade_table import (
+    FIRM_SUPPORT,
+    CladeConflict,
+    conflicting_clades,
+    moved_taxa,
+    supported_clades,
+)
+from bfexplorer.trees.splits import clade_names
 
 CONCATENATE = "concatenate"
 SAME_TOPOLOGY = "same topology"
@@ -37,16 +41,6 @@ class Verdict:
         return self.text
 
 
-@dataclass(frozen=True)
-class CladeDispute:
-    """Two clades that no tree can hold, and for each the genes that firmly support it."""
-
-    first: int
-    first_genes: tuple[GeneEvidence, ...]
-    second: int
-    second_genes: tuple[GeneEvidence, ...]
-
-
 def strength(log_bf: float) -> str:
     size = abs(log_bf)
     scale = ((VERY_STRONG, "very strong"), (STRONG, "strong"), (POSITIVE, "positive"))
@@ -59,18 +53,9 @@ def checked_threshold(threshold: float) -> float:
     return float(threshold)
 
 
-def clade_disputes(genes: Sequence[GeneEvidence]) -> list[CladeDispute]:
-    """Every pair of incompatible clades that are each firm in some gene, those of the most genes first."""
-    backers = defaultdict(list)
-    for gene in genes:
-        for clade in supported_clades(gene.posterior) if gene.enough_taxa else ():
-            backers[clade].append(gene)
-    ranked = sorted(backers, key=lambda clade: -len(backers[clade]))
-    return [
-        CladeDispute(first, tuple(backers[first]), second, tuple(backers[second]))
-        for first, second in combinations(ranked, 2)
-        if not compatible(first, second)
-    ]
+def clade_disputes(genes: Sequence[GeneEvidence]) -> list[CladeConflict]:
+    """A gene without four taxa has only the prior's clades, so takes no side."""
+    return list(conflicting_clades(supported_clades(g.posterior) if g.enough_taxa else () for g in genes))
 
 
 def verdict_kinds(
@@ -148,7 +133,7 @@ def _unsettled(pair: tuple[str, str], factor: BayesFactor, evidence: Evidence) -
 
 
 def _conflict(
-    evidence: Evidence, best: str | None, disputes: list[CladeDispute], taxa: Sequence[str], threshold: float
+    evidence: Evidence, best: str | None, disputes: list[CladeConflict], taxa: Sequence[str], threshold: float
 ) -> list[str]:
     reasons = ["Conflict."]
     if best and (test := evidence.log_bf.get((best, SEPARATE))):
@@ -160,7 +145,7 @@ def _conflict(
         elif HETERO not in evidence.models and not disputes:
             reasons.append("HETERO would tell whether topologies differ, or only edge lengths.")
     if disputes:
-        reasons += _describe(disputes[0], taxa)
+        reasons += _describe(disputes[0], evidence.genes, taxa)
         if len(disputes) > 1:
             reasons.append(f"In all, {len(disputes)} pairs of clades conflict.")
     else:
@@ -173,16 +158,18 @@ def _conflict(
     return reasons
 
 
-def _describe(dispute: CladeDispute, taxa: Sequence[str]) -> list[str]:
-    def backing(clade: int, genes: Sequence[GeneEvidence]) -> str:
+def _describe(dispute: CladeConflict, every: Sequence[GeneEvidence], taxa: Sequence[str]) -> list[str]:
+    def backing(clade: int, backers: Sequence[int]) -> str:
+        genes = [every[place] for place in backers]
         support = min(gene.posterior.clade_probabilities[clade] for gene in genes)
         verb, bound = ("groups", "") if len(genes) == 1 else ("group", "at least ")
         names = listing((gene.name for gene in genes), 3)
         return f"{names} {verb} ({listing(clade_names(clade, taxa), 6)}) with posterior {bound}{support:.2f}"
 
-    first, second = backing(dispute.first, dispute.first_genes), backing(dispute.second, dispute.second_genes)
+    first = backing(dispute.first, dispute.first_backers)
+    second = backing(dispute.second, dispute.second_backers)
     sentences = [f"{first}, while {second}."]
-    one, other = dispute.first_genes[0], dispute.second_genes[0]
+    one, other = every[dispute.first_backers[0]], every[dispute.second_backers[0]]
     moved = moved_taxa(supported_clades(one.posterior), supported_clades(other.posterior), len(taxa), most=3)
     if len(moved) == 1:
         names = listing(taxa[taxon] for taxon in moved[0])

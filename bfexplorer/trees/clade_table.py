@@ -1,9 +1,10 @@
 """Where tree distributions disagree, clade by clade."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import combinations
 
 from bfexplorer.progress import checkpoint
 from bfexplorer.trees.distribution import TreeDistribution, log_rooted_topologies, merge
@@ -16,12 +17,12 @@ _log_topologies = cache(log_rooted_topologies)
 
 @dataclass(frozen=True)
 class CladeConflict:
-    """Two clades that no tree can hold, each with its probability in its own distribution."""
+    """Two clades that no tree can hold, and for each the places of the distributions in which it is firm."""
 
     first: int
+    first_backers: tuple[int, ...]
     second: int
-    first_support: float
-    second_support: float
+    second_backers: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -42,18 +43,15 @@ def supported_clades(distribution: TreeDistribution, threshold: float = FIRM_SUP
     return tuple(sorted(clade for clade in firm if clade != distribution.root))
 
 
-def conflicting_clades(
-    first: TreeDistribution, second: TreeDistribution, threshold: float = FIRM_SUPPORT
-) -> list[CladeConflict]:
-    """Every incompatible pair of well supported clades, the best supported first."""
-    others = supported_clades(second, threshold)
-    conflicts = [
-        CladeConflict(one, other, first.clade_probabilities[one], second.clade_probabilities[other])
-        for one in supported_clades(first, threshold)
-        for other in others
-        if not compatible(one, other)
-    ]
-    return sorted(conflicts, key=lambda conflict: -conflict.first_support * conflict.second_support)
+def conflicting_clades(firm: Iterable[Topology]) -> Iterator[CladeConflict]:
+    """Every incompatible pair among some distributions' `supported_clades`, the most widely held first."""
+    backers = defaultdict(list)
+    for place, clades in enumerate(firm):
+        for clade in clades:
+            backers[clade].append(place)
+    for first, second in combinations(sorted(backers, key=lambda clade: -len(backers[clade])), 2):
+        if not compatible(first, second):
+            yield CladeConflict(first, tuple(backers[first]), second, tuple(backers[second]))
 
 
 def clade_shares(

@@ -7,9 +7,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from bfexplorer.errors import InputError
 from bfexplorer.trees.splits import Topology, edge_clades
 
+MIN_TAXA = 4  # fewer have only one topology
 MAX_LISTED_TAXA = 8  # 10395 topologies; one more taxon gives 135135
+MAX_SAMPLED_TAXA = 64  # the sampler keeps a clade in one machine word
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,3 +53,13 @@ def _attach(topology: Topology, taxon: int, edge: int) -> Topology:
     bit, old_root = 1 << taxon, (1 << taxon) - 2
     clades = {clade | bit if clade & edge == edge else clade for clade in topology} | {edge, edge | bit}
     return tuple(sorted(clade for clade in clades if clade.bit_count() > 1 and clade != old_root | bit))
+
+
+def check_taxon_count(taxa: int) -> None:
+    if taxa < MIN_TAXA:
+        raise InputError(f"Choose at least {MIN_TAXA} taxa, not {taxa}: there is only one topology.")
+    if taxa > MAX_SAMPLED_TAXA:
+        raise InputError(
+            f"These genes have {taxa} taxa, and the limit is {MAX_SAMPLED_TAXA}. Choose a subset of the taxa "
+            "(--taxa on the command line)."
+        )

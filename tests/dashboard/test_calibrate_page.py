@@ -14,7 +14,7 @@ SMALL = {"page": "calibrate", "sites": "30,20", "model": "JC", "seed": 1}
 
 
 def test_your_genes_are_marked_and_their_dissonance_tested(monkeypatch):
-    monkeypatch.setattr("bfexplorer.dashboard.calibrate_dissonance.DEFAULT_REPLICATES", 19)
+    monkeypatch.setattr("bfexplorer.dashboard.calibrate.dissonance.DEFAULT_REPLICATES", 19)
     genes = bf.simulate_genes(bf.SimulationSettings(taxa=4, genes=2, sites=50), seed=1).gene_set
     page = CalibratePage(genes=genes, model="JC", replicates=2, seed=1)
 

@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 
 from bfexplorer.simulation.prior import draw_topology
-from bfexplorer.trees.clade_table import CladeConflict, clade_shares, conflicting_clades, moved_taxa
+from bfexplorer.trees.clade_table import (
+    CladeConflict,
+    clade_shares,
+    conflicting_clades,
+    moved_taxa,
+    supported_clades,
+)
 from bfexplorer.trees.distribution import TreeDistribution, dissonance, merge
 from bfexplorer.trees.splits import compatible, unrooted
 
@@ -16,9 +22,13 @@ def ladder(order):
 def test_conflict_needs_firm_support_on_both_sides():
     first = TreeDistribution(4, {(0b0110,): 0.95, (0b1100,): 0.05})
     second = TreeDistribution(4, {(0b1100,): 0.96, (0b1010,): 0.04})
-    assert conflicting_clades(first, second) == [CladeConflict(0b0110, 0b1100, 0.95, 0.96)]
-    assert conflicting_clades(first, second, threshold=0.955) == []
-    assert conflicting_clades(first, first) == []
+    unsure = TreeDistribution(4, {(0b1010,): 0.94, (0b1100,): 0.06})
+
+    def conflicts(*distributions):
+        return list(conflicting_clades(map(supported_clades, distributions)))
+
+    assert conflicts(first, second, unsure, second) == [CladeConflict(0b1100, (1, 3), 0b0110, (0,))]
+    assert conflicts(first, unsure, first) == []
 
 
 def test_shares_sum_to_the_totals():

@@ -1,10 +1,12 @@
 """Python that reproduces what a page shows."""
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from typing import Any
 
 import panel as pn
+
+from bfexplorer.checks import changed_fields
 
 
 def python_call(function: str, /, *arguments: Any, **keywords: Any) -> str:
@@ -25,12 +27,6 @@ def literal(value: Any) -> str:
         return repr(value)
     arguments = ", ".join(f"{name}={literal(each)}" for name, each in changed_fields(value).items())
     return f"bf.{type(value).__name__}({arguments})"
-
-
-def changed_fields(record: Any) -> dict[str, Any]:
-    """The fields of a dataclass that differ from their defaults."""
-    values = {field: getattr(record, field.name) for field in fields(record)}
-    return {field.name: value for field, value in values.items() if value != field.default}
 
 
 class CodeBox:

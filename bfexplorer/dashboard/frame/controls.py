@@ -11,7 +11,7 @@ from typing import Any
 import panel as pn
 import param
 
-from bfexplorer.dashboard.frame.code import changed_fields
+from bfexplorer.checks import changed_fields
 from bfexplorer.dashboard.frame.glossary import tooltip
 from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.models.priors import BPIC_PRIORS, Priors

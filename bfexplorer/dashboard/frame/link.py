@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import param
 
-from bfexplorer.execution.plan import MAX_SEED
+from bfexplorer.checks import MAX_SEED
 
 
 def linked(page: type[param.Parameterized]) -> dict[str, param.Parameter]:

@@ -15,6 +15,7 @@ from bfexplorer.errors import InputError
 from bfexplorer.execution.job import Job, WorkFailed
 from bfexplorer.execution.plan import describe
 from bfexplorer.execution.pool import shared_pool
+from bfexplorer.progress import COMPILING
 
 Step = Callable[[], Awaitable[None]]
 
@@ -25,7 +26,6 @@ STATUS_SECONDS = 0.4
 MAX_PAUSE_SECONDS = 3.0
 DRAWING_SHARE = 0.25  # of the event loop's time, for all visitors together
 ABSENT_SECONDS = 2.0  # without a connection, after which the tab counts as closed
-SLOW_START_SECONDS = 3.0  # loading cached kernels takes less
 
 
 class Work:
@@ -168,13 +168,13 @@ class Work:
         if job is not next(reversed(self._jobs), None) or time.monotonic() - self._shown_at < STATUS_SECONDS:
             return
         self._shown_at = time.monotonic()
-        if shared_pool().warm:
+        if shared_pool().compiling_for(job):
+            parts = [COMPILING]
+        elif shared_pool().warm:
             left = None if elapsed < 1 else job.seconds_left
             parts = [job.message or what or "Working", f"{job.fraction:.0%}", _time_left(left)]
-        elif elapsed < SLOW_START_SECONDS:
-            parts = ["Starting the workers"]
         else:
-            parts = ["The kernels are compiling. This takes up to a minute, on the first start only."]
+            parts = ["Starting the workers"]
         self._set_status(" · ".join(filter(None, parts)), job.fraction)
         self.button.param.update(label="Stop", visible=True)
 

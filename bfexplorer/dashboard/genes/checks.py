@@ -6,6 +6,7 @@ from typing import Any
 
 import panel as pn
 
+from bfexplorer.checks import changed_fields
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.text import Part, Text
@@ -49,7 +50,7 @@ class Checks(Part):
         if len(genes.genes) == 2:
             buttons.insert(0, self._button("Run the bootstrap test", "bootstrap", self.run_bootstrap))
         if open_page and len(genes.genes) > 1:
-            settings = {"genes": genes, "model": self._model, "priors": request.analysis.changes()["priors"]}
+            settings = {"genes": genes, "model": self._model, "priors": changed_fields(self._priors)}
             label = "Calibrate for my data" if genes is request.genes else "Calibrate for this pair"
             buttons.append(controls.button(label, partial(open_page, "calibrate", **settings), margin=4))
         self._layout = pn.Column(

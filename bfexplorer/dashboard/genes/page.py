@@ -11,7 +11,7 @@ from bfexplorer.dashboard.genes.request import Request, TooMany
 from bfexplorer.dashboard.genes.results import Results
 from bfexplorer.dashboard.genes.sidebar import COMPARISONS, Sidebar
 from bfexplorer.dashboard.genes.sources import OWN, SCENARIOS, load_source, source_code
-from bfexplorer.dashboard.page import Page
+from bfexplorer.dashboard.page import Page, se_setting
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.reading import read_uploaded_genes
 from bfexplorer.data.sources import Upload
@@ -47,11 +47,7 @@ class GenesPage(Page):
     by_codon = param.Boolean(False)
     excluded = param.Dict({}, doc="Sites by gene name, written as '1-3, 40'.")
     models = param.String(",".join(MODELS), label="Models compared")
-    se = param.Number(
-        None,
-        label="Standard error",
-        doc="Blank: 0.1 (0.5 above 8 taxa), or 5% of the log Bayes factor if larger.",
-    )
+    se = se_setting()
     comparison = param.String(
         "hetero,separate",
         label="Question",

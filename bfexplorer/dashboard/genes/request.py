@@ -12,7 +12,7 @@ from bfexplorer.errors import InputError
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.congruence import MAX_PAIRED_GENES
 from bfexplorer.studies.sites import exclude_sites, parse_site_numbers
-from bfexplorer.trees.topologies import MAX_LISTED_TAXA
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA
 
 
 class TooMany(InputError):
@@ -62,11 +62,8 @@ class Request:
         return inspect_genes(self.genes)
 
     def check(self) -> Inspection:
-        if (taxa := len(self.chosen_taxa or self.source.taxa)) > MAX_LISTED_TAXA:
-            from bfexplorer.inference.mcmc.tree import MAX_TAXA  # loads Numba
-
-            if taxa > MAX_TAXA:
-                raise TooMany("taxa", taxa, MAX_TAXA)
+        if (taxa := len(self.chosen_taxa or self.source.taxa)) > MAX_SAMPLED_TAXA:
+            raise TooMany("taxa", taxa, MAX_SAMPLED_TAXA)
         if len(self.genes.genes) > MAX_PAIRED_GENES:
             raise TooMany("genes", len(self.genes.genes), MAX_PAIRED_GENES)
         return self.inspection

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import panel as pn
 
 from bfexplorer.dashboard.frame import controls
+from bfexplorer.dashboard.frame.upload import Uploader
 from bfexplorer.dashboard.genes.picker import Picker
 from bfexplorer.dashboard.genes.sources import OWN, SOURCES
-from bfexplorer.dashboard.genes.upload import Uploader
 
 if TYPE_CHECKING:
     from bfexplorer.dashboard.genes.page import GenesPage

@@ -11,7 +11,6 @@ from bfexplorer.studies.dissonance import Dissonance
 
 
 def dissonance_view(dissonance: Dissonance) -> pn.Column:
-    answer, _, details = dissonance.summary().partition("\nTrees are ")
     trees = Figure(
         "Each sample's most frequent tree",
         filename="sample-trees",
@@ -19,8 +18,8 @@ def dissonance_view(dissonance: Dissonance) -> pn.Column:
     )
     trees.show(sample_trees(dissonance))
     return pn.Column(
-        Text(answer, kind="verdict"),
-        Text(f"Trees are {details}".replace("\n", " ").replace("--skip", "“Trees to skip”"), kind="note"),
+        Text(dissonance.verdict(), kind="verdict"),
+        Text(" ".join(dissonance.reading_notes()).replace("--skip", "“Trees to skip”"), kind="note"),
         trees,
         table("Samples", "samples", dissonance.tables()[0], dissonance.to_frame),
         table("Dissonance and information by clade", "clades", dissonance.clade_frame()),

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from bfexplorer.inference.estimates import Precision, TopologyTests
-from bfexplorer.inference.importance.engine import MAX_ROUNDS
+from bfexplorer.inference.estimates import GeneSets, Precision, TopologyTests
 from bfexplorer.inference.importance.rows import Row
 from bfexplorer.inference.importance.sums import (
     LARGEST_SLACK,
     LOOSEST_PRECISION,
+    MAX_ROUNDS,
     RANK_ALL_UP_TO,
     TAIL_BIAS,
     normalised,
@@ -69,17 +69,20 @@ class _Table:
 
 
 def topology_tests(
-    rows: Sequence[Row], first: Sets, second: Sets, precision: Precision, threads: int
+    rows: Sequence[Row], first_sets: GeneSets, second_sets: GeneSets, precision: Precision, threads: int
 ) -> TopologyTests:
     """Each gene's row must already have been summed by itself."""
-    count, space = first.shape[0], rows[0].space
+    count, space = len(first_sets), rows[0].space
+    tests = TopologyTests.zeros(count)
+    if not count:
+        return tests
+    first, second = _as_matrix(first_sets, len(rows)), _as_matrix(second_sets, len(rows))
     slack = min(0.2 * precision.se, LARGEST_SLACK)
     # With a handful of topologies, a strong conflict may as well be measured to a tenth of a log unit.
     loosest = LOOSEST_PRECISION * (8 if len(space) <= RANK_ALL_UP_TO else 1)
     for sets in (first, second, first + second):
         _explore(rows, sets[np.diff(sets.indptr) > 1], slack, threads)
 
-    tests = TopologyTests(np.zeros(count), np.zeros(count), np.zeros(count, np.int8), np.zeros(count))
     for attempt in range(MAX_ROUNDS + 1):
         checkpoint(1 - 0.6 * 0.5**attempt, "Integrating")
         table = _Table(rows)
@@ -164,6 +167,14 @@ def _sample(table: _Table, demands: NDArray, threads: int) -> None:
         row.refine(row.by_cell(by_topology))
 
     run_each(refine, np.flatnonzero(demands.any(axis=1)).tolist(), threads)
+
+
+def _as_matrix(sets: GeneSets, gene_count: int) -> Sets:
+    if isinstance(sets, np.ndarray):
+        genes, ends = sets.ravel(), np.arange(len(sets) + 1) * sets.shape[1]
+    else:
+        genes, ends = np.concatenate(sets), np.cumsum([0, *map(len, sets)])
+    return sparse.csr_array((np.ones(len(genes)), genes, ends), (len(sets), gene_count))
 
 
 def _one_hot(columns: NDArray[np.intp], width: int) -> sparse.csr_array:

@@ -81,6 +81,14 @@ class Density(NamedTuple):
     simplices: Indices
 
 
+def untied(density: Density) -> Density:
+    """The same posterior with the typical length integrated out. Its coordinate remains, but has no say."""
+    if not density.tie:
+        return density
+    log_lengths = np.linspace(*LOG_LENGTH_RANGE, len(density.length_prior))[:, None]
+    return density._replace(tie=0.0, length_prior=density.length_prior - density.tie * log_lengths)
+
+
 @inlined
 def _decode_proportions(
     points: NDArray, at: int, parameters: NDArray, row: int, count: int, draw: int, density: Density

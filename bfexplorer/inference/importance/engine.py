@@ -10,11 +10,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.limits import MIN_TAXA
-from bfexplorer.inference.estimates import BayesFactor, Estimate, Evidence, GeneEvidence, Precision
+from bfexplorer.inference.estimates import (
+    BayesFactor,
+    Estimate,
+    Evidence,
+    GeneEvidence,
+    GeneSets,
+    Precision,
+    TopologyTests,
+)
 from bfexplorer.inference.importance.density import decode
 from bfexplorer.inference.importance.rows import Row
-from bfexplorer.inference.importance.sums import LARGEST_SLACK, LOOSEST_PRECISION, TAIL_BIAS, TopologySum
+from bfexplorer.inference.importance.sums import (
+    LARGEST_SLACK,
+    LOOSEST_PRECISION,
+    MAX_ROUNDS,
+    TAIL_BIAS,
+    TopologySum,
+)
 from bfexplorer.inference.importance.target import Patterns, Target
 from bfexplorer.likelihood.pruning import EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
 from bfexplorer.models.priors import Priors
@@ -23,8 +36,7 @@ from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParame
 from bfexplorer.progress import checkpoint
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import EdgeLengths
-
-MAX_ROUNDS = 6  # the cap on effort; each round after the first asks up to twice the precision of the last
+from bfexplorer.trees.topologies import MIN_TAXA
 
 
 @dataclass(frozen=True)
@@ -93,8 +105,12 @@ class ImportanceEngine:
             precise=precise,
         )
 
+    def topology_tests(self, first: GeneSets, second: GeneSets, precision: Precision) -> TopologyTests:
+        from bfexplorer.inference.importance.batches import topology_tests  # loads scipy.sparse
+
+        return topology_tests([alone.rows[0] for alone in self.alone], first, second, precision, self.threads)
+
     def concatenated(self, members: Sequence[int], error_for: Callable[[float], float]) -> Estimate:
-        """CONCATENATED alone, to the error that `error_for` allows a log marginal likelihood of its size."""
         total = self.shared_sum(CONCATENATED, members)
         total.explore(LARGEST_SLACK)
         while True:
@@ -169,7 +185,6 @@ class ImportanceEngine:
         run_each(lambda row: row.refine(precisions[row]), longest_first, self.threads)
 
     def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
-        """Draws from HETERO's posterior: for each, every gene's tree and parameters."""
         hetero = self.shared_sum(HETERO, range(len(self.alone)))
         self.solve({HETERO: [hetero]}, (HETERO,), Precision(float(len(self.alone))))
         rng = np.random.default_rng(self._seed)
@@ -201,12 +216,9 @@ def _errors_to_reach(
     readings: dict[str, _Reading], asked: tuple[str, ...], precision: Precision
 ) -> tuple[dict[str, float], set[str]]:
     """The error that each model should aim for, and the models that are not yet precise enough."""
-    wanted = dict.fromkeys(readings, math.inf)
-    missed = set()
-    if not precision.relative or len(asked) == 1:
-        strict = asked if precision.relative else readings
-        wanted |= dict.fromkeys(strict, precision.se)
-        missed = {model for model in strict if readings[model].estimate().se > precision.se}
+    strict = [model for model in precision.held_to_se(asked) if model in readings]
+    wanted = dict.fromkeys(readings, math.inf) | dict.fromkeys(strict, precision.se)
+    missed = {model for model in strict if readings[model].estimate().se > precision.se}
     for pair in combinations(asked, 2):
         factor = readings[pair[0]].over(readings[pair[1]])
         allowed = precision.for_log_bf(factor.log_bf)

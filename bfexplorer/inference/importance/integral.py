@@ -1,6 +1,7 @@
 """The marginal likelihood on one topology, brought to whatever precision is asked of it."""
 
 import math
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from scipy.special import logsumexp
 
 from bfexplorer.inference.importance.adaptation import improve
 from bfexplorer.inference.importance.density import Density
+from bfexplorer.inference.importance.lending import blended
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.proposals import Mixture
 from bfexplorer.inference.importance.sampling import Proposal, Sample, draw_sample
@@ -18,9 +20,13 @@ NO_WINDOW = np.zeros((0, 0))
 
 _LEAST_DRAWS = 32
 _PILOT_DRAWS = 256
+# Few genes share a broad posterior, whose tails a small pilot misses. So on a long tree, pilots cost what
+# they would for this many genes.
+_PILOT_GENES = 8
 _BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
 _TAME_SPREAD = 7.0  # past this, the weights' variance is too rough a guide to the error
 _DECISIVE_PRECISION = 25.0  # a term asked for this much is most of its sum
+_RUGGED_REFIT_PRECISION = _DECISIVE_PRECISION / 4
 _REFIT_PRECISION = 60.0  # from here on, fitting the proposal to draws always repays itself
 _WORST_SPREAD = 50.0  # the cap on effort: no more draws than this for each unit of precision
 # On rugged posteriors the weights' own variance understates the squared error by about this factor, as
@@ -41,6 +47,7 @@ class Integral:
         log_laplace: The Laplace approximation there. It guides effort, and is never a result.
         rugged: Whether the survey found mass that the mode's approximation misses.
         crossed_valley: Whether some of that is a separate mode.
+        adaptations: How often the proposal has been refitted.
         spread: That of the current proposal, once it has been tried.
         first_spread: That of the proposal before any refit, once scouted.
     """
@@ -64,7 +71,7 @@ class Integral:
         self._caution = _CAUTION if self.rugged or (target.long_tree and len(start) > 1) else 1.0
         self._proposal = self._first_proposal(pieces)
         self.spread = self.first_spread = math.nan
-        self._adaptations, self._least_draws = 0, _LEAST_DRAWS
+        self.adaptations, self._least_draws = 0, _LEAST_DRAWS
         self._forget()
 
     @property
@@ -83,6 +90,13 @@ class Integral:
         self.first_spread = len(sample.log_weights) / sample.effective_size - 1
         return float(logsumexp(sample.log_weights) - math.log(len(sample.log_weights)))
 
+    def would_borrow(self, precision: float) -> bool:
+        """Whether it is about to begin fitting a proposal to a rugged posterior."""
+        return self.rugged and precision > _RUGGED_REFIT_PRECISION and not (self._draws or self.adaptations)
+
+    def borrow(self, lender: "Integral", order: NDArray[np.intp]) -> None:
+        self._proposal = blended(self._proposal, lender._proposal, order)
+
     def refine(self, precision: float, expected_spread: float) -> None:
         """Draw for this precision. A similar integral's spread, if tame, saves a small job its pilot run."""
         # A term that matters little to its sum can be rough without making the sum's error untrue.
@@ -91,7 +105,7 @@ class Integral:
             if self.variance * precision <= 1:
                 return
             wild = self._counted_spread() > max(tame, 2 * self.spread)
-            if self.can_adapt and (wild or (not self._adaptations and precision > _REFIT_PRECISION)):
+            if self.can_adapt and (wild or (not self.adaptations and precision > _REFIT_PRECISION)):
                 self._adapt(precision, tame)
             else:
                 self.spread = max(self.spread, self._counted_spread())
@@ -113,7 +127,7 @@ class Integral:
 
     @property
     def can_adapt(self) -> bool:
-        return self._adaptations < _MAX_ADAPTATIONS
+        return self.adaptations < _MAX_ADAPTATIONS
 
     def draw(self, count: int) -> Sample:
         self._seed = hash((self._seed, count))
@@ -131,20 +145,22 @@ class Integral:
         self._forget()
         samples: list[Sample] = []
         # On a long tree, each refit reaches a little further into the tails than the last.
-        refits = int(precision > (_DECISIVE_PRECISION / 4 if self.rugged else _REFIT_PRECISION))
+        refits = int(precision > (_RUGGED_REFIT_PRECISION if self.rugged else _REFIT_PRECISION))
         refits += self._target.long_tree and precision > 2 * _REFIT_PRECISION
-        refits = max(refits, self._adaptations + bool(self._adaptations))
+        refits = max(refits, self.adaptations + bool(self.adaptations))
+        size = _PILOT_DRAWS * (1 + (precision > _DECISIVE_PRECISION) + (refits > 1))
+        if self._density.shared and self._target.long_tree and precision > _REFIT_PRECISION:
+            size = max(size, size * _PILOT_GENES // len(self.mode))
         while True:
-            growth = (1 + (precision > _DECISIVE_PRECISION) + (refits > 1)) * (1 + self._adaptations / 3)
-            samples.append(self.draw(self._pilot_size(int(_PILOT_DRAWS * growth))))
+            samples.append(self.draw(self._pilot_size(int(size * (1 + self.adaptations / 3)))))
             drawn = len(samples[-1].log_weights)
             self.spread = drawn / samples[-1].effective_size - 1
-            settled = self.spread < min(tame, drawn / 8) and self._adaptations >= refits
+            settled = self.spread < min(tame, drawn / 8) and self.adaptations >= refits
             if (settled and self.spread * precision < 4 * drawn) or not self.can_adapt:
                 self._least_draws = max(drawn // 2, _LEAST_DRAWS)  # fewer could miss what the pilots saw
                 return
-            self._adaptations += 1
-            grow = 3 if self.rugged or self._adaptations > 1 or refits > 1 else 0
+            self.adaptations += 1
+            grow = 3 if self.rugged or self.adaptations > 1 or refits > 1 else 0
             self._proposal = improve(self._density, self._proposal, samples[-3:], grow)
 
     def _pilot_size(self, evaluations: int) -> int:
@@ -177,14 +193,22 @@ class Integral:
     def _first_proposal(self, pieces: list[list[Piece]]) -> Proposal:
         heavy = int((self._density.kinds < 3).sum())
         degrees = 4.0 if self._target.long_tree or self.rugged else 8.0
-        own = []
-        for mode, whitener, found in zip(self.mode, self._whiteners, pieces, strict=True):
+
+        def mixture(mode: NDArray, whitener: NDArray, found: list[Piece]) -> Mixture:
             means, whiteners, log_masses = map(np.array, zip(Piece(mode, whitener, 0.0), *found, strict=True))
             weights = np.exp(0.5 * (log_masses - log_masses.max()))  # the small pieces are the least known
-            own.append(Mixture(weights / weights.sum(), means, whiteners, heavy, degrees))
+            return Mixture(weights / weights.sum(), means, whiteners, heavy, degrees)
+
+        own = tuple(map(mixture, self.mode, self._whiteners, pieces))
         if len(own) == 1:
-            return Proposal(None, tuple(own), self._others, 1)
+            return Proposal(None, own, self._others, 1)
+        # The shared coordinates have a piece of their own wherever a gene's moves the typical length.
         count = self._density.shared
-        means, whiteners = self.mode[:1, :count].copy(), self._whiteners[:1, :count, :count].copy()
-        shared = Mixture(np.ones(1), means, whiteners, heavy, degrees)
-        return Proposal(shared, tuple(own), self._others, max(8 if self._target.long_tree else 4, len(own)))
+        mode, whitener = self.mode[0, :count], self._whiteners[0, :count, :count]
+        far = [
+            Piece(piece.mean[:count], whitener, piece.log_mass)
+            for piece in chain(*pieces)
+            if abs(piece.mean[count - 1] - mode[-1]) * whitener[-1, -1] > 1
+        ]
+        inner_draws = max(8 if self._target.long_tree else 4, len(own))
+        return Proposal(mixture(mode, whitener, far), own, self._others, inner_draws)

@@ -94,6 +94,8 @@ class Row:
         for cell in cells[np.argsort(-precisions[cells], kind="stable")].tolist():
             assert self._surveyed is not None
             integral = self.integral(cell)
+            if integral.would_borrow(precisions[cell]):
+                self._lend_to(cell)
             integral.refine(precisions[cell], self._surveyed.first_spread)
             self._log_ml[cell], self._variance[cell] = integral.log_ml, max(integral.variance, 1e-12)
 
@@ -121,6 +123,12 @@ class Row:
         self._modes[cell], self._log_ml[cell] = mode, log_laplace + self._laplace_gap
         if self._lead < 0 or self._log_ml[cell] > self._log_ml[self._lead]:
             self._lead = cell
+
+    def _lend_to(self, cell: int) -> None:
+        best, lender = max(self._integrals.items(), key=lambda item: item[1].adaptations)
+        if lender.adaptations:
+            trees = self.space.topologies
+            self._integrals[cell].borrow(lender, self.target.matching_paths(trees[best], trees[cell]))
 
     def _survey(self, cell: int) -> None:
         """Learn from one good topology how hard the others will be, and how far off their Laplace values."""

@@ -18,6 +18,7 @@ from bfexplorer.trees.distribution import TreeDistribution
 TAIL_BIAS = 0.15
 LOOSEST_PRECISION = 25.0  # with less, a gene's error and its topology posterior could not be trusted
 LARGEST_SLACK = 0.01  # the most that a sum leaves unsampled
+MAX_ROUNDS = 6  # the cap on effort; each round after the first asks up to twice the precision of the last
 RANK_ALL_UP_TO = 15  # topologies
 _MAX_STARTS = 4
 _RUGGED_DOUBT = 1.5  # the standard deviation of a rugged row's Laplace values, in log units

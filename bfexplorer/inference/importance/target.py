@@ -17,7 +17,7 @@ from bfexplorer.data.genes import MISSING, Gene
 from bfexplorer.inference.importance.density import LOG_LENGTH_RANGE, Density
 from bfexplorer.likelihood.pruning import EDGES, EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
 from bfexplorer.likelihood.subtrees import Indices, join_order
-from bfexplorer.models.priors import Priors
+from bfexplorer.models.priors import Priors, log_dirichlet_constant
 from bfexplorer.models.substitution import SubstitutionModel, gamma_rate_table
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA
@@ -147,7 +147,7 @@ class Target:
         simplices = [0 if at < len(path_sizes) - 1 else -1 for at in range(len(kinds))]
         for row, values in _substitution_priors(model, priors).items():
             concentrations[row : row + len(values)] = values
-            log_constant += _log_dirichlet_constant(values) + (len(values) - 1) * math.log(self._power)
+            log_constant += log_dirichlet_constant(values) + (len(values) - 1) * math.log(self._power)
             simplices += [len(kinds)] * (len(values) - 1)
             kinds += [{INVARIANT: 1, EXCHANGEABILITIES: 2, FREQUENCIES: 3}[row]] * (len(values) - 1)
         if model.gamma:
@@ -156,8 +156,10 @@ class Target:
 
         # One gene has no multiplier; any value is exact, and tree length's shape shows the curvature best.
         per_gene = concentrations[SCALE] = priors.multiplier_concentration if count > 1 else shape
-        log_shared = _log_dirichlet_constant(path_prior) + (len(path_prior) - 1) * math.log(self._power)
-        log_shared += _log_dirichlet_constant([per_gene] * count) + per_gene * np.log(self.site_shares).sum()
+        log_shared = log_dirichlet_constant(path_prior.tolist()) + (len(path_prior) - 1) * math.log(
+            self._power
+        )
+        log_shared += log_dirichlet_constant([per_gene] * count) + per_gene * np.log(self.site_shares).sum()
         unseen = per_edge * (edges - sum(path_sizes))
         tie = max(count * per_gene - shape, 3.0) if count > 1 else 0.0
         log_shared += tie * math.log(tie) - math.lgamma(tie) if tie else 0.0
@@ -197,6 +199,12 @@ class Target:
         start[:, : len(new) - 1] = np.divide(roots[:-1], sum(roots))
         return start
 
+    def matching_paths(self, source: Topology, destination: Topology) -> NDArray[np.intp]:
+        """For each of the destination's paths, its place among the source's, or that of one it replaces."""
+        old, new = self.paths(source).clades, self.paths(destination).clades
+        replaced = (place for place, clade in enumerate(old) if clade not in new)
+        return np.array([old.index(clade) if clade in old else next(replaced) for clade in new])
+
     def edge_lengths(self, topology: Topology, point: NDArray) -> EdgeLengths:
         """One gene's tree. The edges of a path get equal parts, and those that no data bear on are zero."""
         paths = self.paths(topology)
@@ -215,10 +223,6 @@ def _substitution_priors(model: SubstitutionModel, priors: Priors) -> dict[int, 
         found[EXCHANGEABILITIES] = priors.exchangeabilities if model.family == "GTR" else priors.kappa[::-1]
         found[FREQUENCIES] = priors.frequencies
     return found
-
-
-def _log_dirichlet_constant(concentrations: Sequence[float] | NDArray) -> float:
-    return math.lgamma(sum(concentrations)) - sum(math.lgamma(each) for each in concentrations)
 
 
 @lru_cache(maxsize=256)

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import optimize, special
 
-from bfexplorer.inference.estimates import Estimate
+from bfexplorer.inference.estimates import Estimate, LowerBound
 from bfexplorer.inference.mcmc.chain import State
 from bfexplorer.inference.mcmc.diagnostics import effective_size
 from bfexplorer.inference.mcmc.fitting import fit_reference
@@ -31,16 +31,6 @@ _FIRST_STEPS, _MANY_STEPS = 8, 64
 _PILOT_RUNS, _LEAST_RUNS = 2, 6  # from each chain, in each direction
 _WANTED_GAP = 2.5  # between the two directions' log weights; any gap up to about 4 is as efficient
 _LEAST_OVERLAP = 0.12
-
-
-@dataclass(frozen=True)
-class LowerBound(Estimate):
-    """A log marginal likelihood that may be too low by any amount, and too high only by its error."""
-
-    bound: str = "lower"
-
-    def __str__(self) -> str:
-        return f"at least {super().__str__()}"
 
 
 @dataclass(frozen=True)

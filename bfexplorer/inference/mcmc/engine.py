@@ -1,27 +1,36 @@
 """Marginal likelihoods of the three models on up to 64 taxa, from chains and annealing."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
 
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.inference.estimates import BayesFactor, Estimate, Evidence, GeneEvidence, Precision
-from bfexplorer.inference.mcmc.bridge import LowerBound
+from bfexplorer.inference.estimates import (
+    BayesFactor,
+    Estimate,
+    Evidence,
+    GeneEvidence,
+    GeneSets,
+    LowerBound,
+    Precision,
+    TopologyTests,
+)
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.marginal import Marginal
 from bfexplorer.inference.mcmc.overlap import Overlap, Visits, overlap
 from bfexplorer.inference.mcmc.sampler import CHAINS, Sampler, load_kernels
 from bfexplorer.inference.mcmc.summaries import as_trees, gene_coordinates, gene_edges, mean_edges
-from bfexplorer.inference.mcmc.target import MULTIPLIERS, UNLINKED, Target, check_taxon_count
+from bfexplorer.inference.mcmc.target import MULTIPLIERS, UNLINKED, Target
 from bfexplorer.likelihood.partials_model import to_parameters
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
-from bfexplorer.progress import part_of_the_work
+from bfexplorer.progress import checkpoint, part_of_the_work
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import EdgeLengths, edge_clades
+from bfexplorer.trees.topologies import MIN_TAXA
 
 GENE_ESS = 200  # a gene's draws serve every later question
 SHARED_ESS = 100
@@ -38,11 +47,11 @@ class SampledEngine:
     def __init__(
         self, gene_set: GeneSet, *, model: SubstitutionModel, priors: Priors, seed: int, threads: int = 1
     ) -> None:
-        check_taxon_count(len(gene_set.taxa))
         self.gene_set, self.model, self.priors, self.threads = gene_set, model, priors, threads
         self._seed = seed
         self._alone: dict[int, Marginal] = {}
         self._summaries: dict[int, tuple[object, Visits, EdgeLengths]] = {}
+        self._tested: dict[tuple[tuple[int, ...], Precision], tuple[BayesFactor, float]] = {}
 
     def evidence(
         self, models: tuple[str, ...], precision: Precision, members: Sequence[int] | None = None
@@ -77,8 +86,27 @@ class SampledEngine:
             and not any(isinstance(estimate, LowerBound) for estimate in estimates.values()),
         )
 
+    def topology_tests(self, first: GeneSets, second: GeneSets, precision: Precision) -> TopologyTests:
+        tests = TopologyTests.zeros(len(first))
+        for index, (one, other) in enumerate(zip(first, second, strict=True)):
+            checkpoint(index / len(first), "Testing topologies")
+            joint, tests.joint_se[index] = self._sharing([*one, *other], precision)
+            parts = [self._sharing(genes, precision)[0] for genes in (one, other)]
+            bounds = {joint.bound, *(part.reversed().bound for part in parts)}
+            tests.log_bf[index] = joint.log_bf - sum(part.log_bf for part in parts)
+            tests.se[index] = math.hypot(joint.se, *(part.se for part in parts))
+            tests.bound[index] = ("upper" in bounds) - ("lower" in bounds)
+        return tests
+
+    def concatenated(self, members: Sequence[int], error_for: Callable[[float], float]) -> Estimate:
+        target = self._target(CONCATENATED, members)
+        load_kernels()
+        marginal = self._shared(CONCATENATED, target, members)
+        marginal.refine(_LOOSEST_SE)
+        marginal.refine(error_for(marginal.estimate.log_ml))
+        return marginal.estimate
+
     def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
-        """Draws from HETERO's posterior: for each, every gene's tree and parameters."""
         members = range(len(self.gene_set.genes))
         draws = self._shared(HETERO, self._target(HETERO, members), members).draws()
         draws = draws.select(np.resize(np.random.default_rng(self._seed).permutation(draws.size), count))
@@ -91,6 +119,16 @@ class SampledEngine:
             for gene in members
         ]
         return [list(genes) for genes in zip(*by_gene, strict=True)]
+
+    def _sharing(self, genes: Sequence[int], precision: Precision) -> tuple[BayesFactor, float]:
+        """HETERO over SEPARATE for these genes, and HETERO's own error."""
+        members = tuple(sorted(map(int, genes)))
+        if len(members) == 1:
+            return BayesFactor(0.0, 0.0), 0.0
+        if (members, precision) not in self._tested:
+            found = self.evidence((HETERO, SEPARATE), precision, members)
+            self._tested[members, precision] = found.log_bf[HETERO, SEPARATE], found.models[HETERO].se
+        return self._tested[members, precision]
 
     def _target(self, model: str, members: Sequence[int]) -> Target:
         genes = tuple(self.gene_set.genes[gene] for gene in members)
@@ -129,7 +167,7 @@ class SampledEngine:
 
     def _gene_evidence(self, gene: int) -> GeneEvidence:
         marginal, data = self._gene(gene), self.gene_set.genes[gene]
-        tree, enough_taxa = self._summary(gene)[1], bool(data.present.sum() >= 4)
+        tree, enough_taxa = self._summary(gene)[1], bool(data.present.sum() >= MIN_TAXA)
         return GeneEvidence(data.name, marginal.estimate, marginal.posterior, tree, enough_taxa)
 
     def _overlap(self, members: Sequence[int], precision: Precision) -> Overlap | None:
@@ -170,23 +208,20 @@ def _only_in(first: Sequence[Term], second: Sequence[Term]) -> list[Term]:
 
 def _bayes_factor(first: Sequence[Term], second: Sequence[Term]) -> BayesFactor:
     """Terms that both models hold cancel, errors and all."""
-    above, below = _total(_only_in(first, second)), _total(_only_in(second, first))
-    bound = "lower" if isinstance(above, LowerBound) else "upper" if isinstance(below, LowerBound) else None
-    if isinstance(above, LowerBound) and isinstance(below, LowerBound):
+    factor = BayesFactor.between(_total(_only_in(first, second)), _total(_only_in(second, first)))
+    if factor is None:
         raise NotConverged(
             "Two of the models could only be bounded from below, so neither can be put above the other. "
             "Compare fewer models, genes or taxa, or try a simpler substitution model."
         )
-    return BayesFactor(above.log_ml - below.log_ml, math.hypot(above.se, below.se), bound)
+    return factor
 
 
 def _goals(
     terms: dict[str, list[Term]], models: tuple[str, ...], precision: Precision
 ) -> dict[Marginal, float]:
     """The error that each term should reach, for those in a sum that is not yet precise enough."""
-    sums = []
-    if not precision.relative or len(models) == 1:
-        sums = [(terms[model], precision.se) for model in (models if precision.relative else terms)]
+    sums = [(terms[model], precision.se) for model in precision.held_to_se(models)]
     for a, b in combinations(models, 2):
         allowed = precision.for_log_bf(_bayes_factor(terms[a], terms[b]).log_bf)
         sums.append((_only_in(terms[a], terms[b]) + _only_in(terms[b], terms[a]), allowed))

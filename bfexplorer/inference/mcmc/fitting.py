@@ -11,9 +11,10 @@ from scipy import special
 from bfexplorer.inference.mcmc.reference import DEGREES, Reference, fill_table
 from bfexplorer.inference.mcmc.sweep import Draws
 from bfexplorer.inference.mcmc.target import Floats, Target
-from bfexplorer.inference.mcmc.tree import CHILD, CLADE, CONTEXT, FORK, MAX_TAXA, Integers
+from bfexplorer.inference.mcmc.tree import CHILD, CLADE, CONTEXT, FORK, Integers
 from bfexplorer.likelihood.partials_model import PARAMETERS
 from bfexplorer.trees.distribution import log_rooted_topologies
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA
 
 _CLADE_DRAWS = 8  # an edge seen less often takes the distribution of all rare edges
 _CONTEXT_DRAWS = 60  # a context seen less often takes its clade's
@@ -26,7 +27,7 @@ _T_VARIANCE = 0.85  # the scale matrix of a t, over the covariance that it is fi
 
 @cache
 def _log_rooted() -> Floats:
-    return np.array([log_rooted_topologies(taxa) for taxa in range(MAX_TAXA + 1)], float)
+    return np.array([log_rooted_topologies(taxa) for taxa in range(MAX_SAMPLED_TAXA + 1)], float)
 
 
 def vague_reference(target: Target) -> Reference:

@@ -220,8 +220,8 @@ class Sampler:
 
 @cache
 def load_kernels() -> None:
-    """Compile the sampler or load it from the cache, and say so, before the work that needs it is timed."""
-    checkpoint(0.0, "Loading the sampler, which takes a minute on its first use")
+    """Compile the sampler or load it from the cache, before the work that needs it is timed."""
+    checkpoint(0.0, "Loading the sampler")
     genes = (Gene("none", np.full((4, 1), MISSING, np.uint8)),)
     Sampler(Target(genes, SubstitutionModel(), Priors()), seed=(0,), chains=1).started()
 

@@ -18,7 +18,6 @@ from numpy.typing import NDArray
 from bfexplorer.compiled.references import subroutine
 from bfexplorer.data.genes import Gene
 from bfexplorer.errors import InputError
-from bfexplorer.inference.mcmc.tree import MAX_TAXA
 from bfexplorer.likelihood.partials_model import (
     EXCHANGEABILITIES,
     FREQUENCIES,
@@ -29,9 +28,10 @@ from bfexplorer.likelihood.partials_model import (
     SPANS,
     parameter_names,
 )
-from bfexplorer.models.priors import Priors
+from bfexplorer.models.priors import Priors, log_dirichlet_constant
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.trees.distribution import log_rooted_topologies
+from bfexplorer.trees.topologies import check_taxon_count
 
 FIXED = "fixed"  # one set of edge lengths
 MULTIPLIERS = "multipliers"  # one set, times a rate for each gene: CONCATENATED
@@ -64,16 +64,6 @@ def parse_link(names: str | Iterable[str]) -> tuple[str, ...]:
     if unknown := sorted(chosen - {*SPANS, "all"}):
         raise InputError(f"Cannot link {unknown[0]!r}. Choose from {', '.join(SPANS)} or all.")
     return tuple(name for name in SPANS if name in chosen or "all" in chosen)
-
-
-def check_taxon_count(taxa: int) -> None:
-    if taxa < 4:
-        raise InputError(f"{taxa} taxa have only one unrooted topology. At least 4 are needed.")
-    if taxa > MAX_TAXA:
-        raise InputError(
-            f"These genes have {taxa} taxa, and the limit is {MAX_TAXA}. Choose a subset of the taxa "
-            "(--taxa on the command line)."
-        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,10 +113,12 @@ class Target:
         priors, genes = self.priors, len(self.genes)
         sites = np.array([gene.sites for gene in self.genes] if self.rates > 1 else [1])
         shape, rate, concentration = priors.gamma_dirichlet(self.edges)
-        edges = shape * math.log(rate) - math.lgamma(shape) + _log_dirichlet([concentration] * self.edges)
+        edges = (
+            shape * math.log(rate) - math.lgamma(shape) + log_dirichlet_constant([concentration] * self.edges)
+        )
         constant = self.edge_sets * edges - log_rooted_topologies(self.taxa - 1)
         if self.treatment == MULTIPLIERS:
-            constant += _log_dirichlet([priors.multiplier_concentration] * genes)
+            constant += log_dirichlet_constant([priors.multiplier_concentration] * genes)
 
         free = np.zeros((genes + 1, PARAMETERS), bool)
         concentrations, totals = np.zeros((2, PARAMETERS))
@@ -137,7 +129,11 @@ class Target:
                 each = math.log(priors.shape_rate)
             else:
                 weights = getattr(priors, name)
-                concentrations[span], totals[span], each = weights[:-1], sum(weights), _log_dirichlet(weights)
+                concentrations[span], totals[span], each = (
+                    weights[:-1],
+                    sum(weights),
+                    log_dirichlet_constant(weights),
+                )
             constant += each * (1 if linked else genes)
         return Prior(
             free=free,
@@ -151,10 +147,6 @@ class Target:
             totals=totals,
             constant=constant,
         )
-
-
-def _log_dirichlet(concentrations: list[float]) -> float:
-    return math.lgamma(sum(concentrations)) - sum(math.lgamma(each) for each in concentrations)
 
 
 @subroutine

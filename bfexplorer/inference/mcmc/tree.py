@@ -16,8 +16,6 @@ from bfexplorer.compiled.references import subroutine
 from bfexplorer.likelihood.partials import LEFT, LEFT_EDGE, NODE, RIGHT, RIGHT_EDGE
 from bfexplorer.trees.splits import Topology, children, edge_clades, root_clade
 
-MAX_TAXA = 64
-
 Integers = NDArray[np.int64]
 
 # What `label_edges` says of each edge: the clade below it, the smaller mask of that clade's two children,

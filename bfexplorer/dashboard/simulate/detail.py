@@ -9,6 +9,7 @@ from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.data.writing import to_nexus
+from bfexplorer.inference.estimates import LowerBound
 from bfexplorer.plots.congruence import congruence_graph
 from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree, topology_key, topology_posteriors
 from bfexplorer.studies.simulation import ReplicateDetail, SimulationStudy
@@ -88,7 +89,7 @@ def _models_table(detail: ReplicateDetail) -> pd.DataFrame:
     best = estimates[detail.comparison.winner].log_ml
     return pd.DataFrame(
         {
-            "model": model.upper() + " (a lower bound)" * bool(getattr(estimate, "bound", None)),
+            "model": model.upper() + " (a lower bound)" * isinstance(estimate, LowerBound),
             "log marginal likelihood": estimate.log_ml,
             "standard error": estimate.se,
             "behind the winner by": best - estimate.log_ml,

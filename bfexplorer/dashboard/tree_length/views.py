@@ -16,10 +16,11 @@ from bfexplorer.plots.tree_length import (
     treatment_trees,
     tree_length_plot,
 )
+from bfexplorer.simulation.partitions import TRUE_LENGTH
 from bfexplorer.studies.heterotachy import StuckChains
+from bfexplorer.studies.tree_length_bias import TreeLengthBias
 from bfexplorer.studies.tree_length_prior import EdgePriorSensitivity
 from bfexplorer.studies.tree_length_result import TreeLengths
-from bfexplorer.studies.tree_length_simulation import TRUE_LENGTH, TreeLengthBias
 
 _INTERVALS = "Posterior means and 95% intervals."
 

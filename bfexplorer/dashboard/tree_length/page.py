@@ -1,25 +1,35 @@
-"""The Tree length page."""
+"""The Tree length page: the studies of Marshall et al., and mistaken heterotachy."""
 
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import panel as pn
 import param
 
+from bfexplorer.checks import changed_fields, field_names
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.outputs import download
 from bfexplorer.dashboard.frame.replicates import Replicates
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.genes.upload import Uploader
-from bfexplorer.dashboard.page import Page, Scenario
-from bfexplorer.dashboard.tree_length_views import Views
+from bfexplorer.dashboard.frame.upload import Uploader
+from bfexplorer.dashboard.page import Page
+from bfexplorer.dashboard.tree_length.chains import KeptChains
+from bfexplorer.dashboard.tree_length.scenarios import (
+    BIAS,
+    KIKIHIA,
+    ONE,
+    PRIOR,
+    SCENARIOS,
+    SIMULATED,
+    STUCK,
+    UPLOAD,
+)
+from bfexplorer.dashboard.tree_length.views import Views
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.reading import read_uploaded_genes
 from bfexplorer.data.sources import Upload
-from bfexplorer.data.writing import zip_files
 from bfexplorer.errors import InputError
 from bfexplorer.examples.registry import load_example
 from bfexplorer.execution.plan import Plan, choose_seed
@@ -27,22 +37,11 @@ from bfexplorer.execution.pool import shared_pool
 from bfexplorer.execution.store import StoredStudy
 from bfexplorer.inference.mcmc.target import TREATMENTS, UNLINKED
 from bfexplorer.models.priors import Priors
-from bfexplorer.studies.analysis import Analysis, field_names
+from bfexplorer.simulation.partitions import SITES, ratio_text, simulate_partitions
 from bfexplorer.studies.heterotachy import mistaken_heterotachy, simulate_conflict
 from bfexplorer.studies.tree_length import ALL_TREATMENTS, SE, PartitionedAnalysis, parse_treatments, treat
+from bfexplorer.studies.tree_length_bias import MARSHALL, RATIOS, BiasStudy, TreeLengthBias
 from bfexplorer.studies.tree_length_prior import parse_edge_rates, vary_prior
-from bfexplorer.studies.tree_length_simulation import (
-    MARSHALL,
-    RATIOS,
-    SITES,
-    BiasStudy,
-    TreeLengthBias,
-    ratio_text,
-    simulate_partitions,
-)
-
-ONE, BIAS, PRIOR, STUCK = "treatments", "bias", "prior", "heterotachy"
-SIMULATED, KIKIHIA, UPLOAD = "simulated", "kikihia", "upload"
 
 _STUDIES = {
     "Treatments of one data set": ONE,
@@ -59,7 +58,6 @@ _TREATMENTS = {
 }
 _LINKS = {"None": "", "Frequencies": "frequencies", "Gamma shape": "shape", "All": "all"}
 _GENES = Variable("genes")
-_KIKIHIA = {"data": KIKIHIA, "by": "codon", "model": "GTR+I+G8", "priors": {"edge_rate": 75.0}, "link": ""}
 
 
 def _restore(stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
@@ -73,7 +71,7 @@ def _restore(stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
         "sites": study.sites,
         "treatments": ",".join(study.treatments),
         "model": analysis.model,
-        "priors": Analysis(priors=analysis.priors).changes()["priors"],
+        "priors": changed_fields(analysis.priors),
         "link": ",".join(analysis.link),
         "replicates": replicates,
         "seed": stored.seed,
@@ -82,36 +80,7 @@ def _restore(stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
 
 class TreeLengthPage(Page):
     question = "Does ignoring rate differences among partitions inflate tree length?"
-    scenarios = (
-        Scenario(
-            "Long trees",
-            "Fixed rates make the tree half again too long, and the slow partitions' gamma shape collapses.",
-            {"ratio": "5:1:25"},
-        ),
-        Scenario(
-            "Equal rates", "When partitions really share a rate, all treatments agree.", {"ratio": "1:1:1"}
-        ),
-        Scenario(
-            "Marshall's simulation",
-            "The more the true rates differ, the longer the tree under fixed rates.",
-            {"study": BIAS},
-        ),
-        Scenario(
-            "Kikihia",
-            "Real cicada genes by codon position: fixed rates nearly double the tree. It takes minutes.",
-            _KIKIHIA,
-        ),
-        Scenario(
-            "A diffuse prior",
-            "The prior drags tree length along, most where the data say least: here, the fastest partition.",
-            {"study": PRIOR, "ratio": "5:1:25", "sites": 200},
-        ),
-        Scenario(
-            "Mistaken heterotachy",
-            "Two genes with the same edge lengths but different topologies, forced onto one topology.",
-            {"study": STUCK, "model": "GTR+G", "priors": {}},
-        ),
-    )
+    scenarios = SCENARIOS
 
     study: Any = param.Selector(objects=_STUDIES, label="Study")
     data: Any = param.Selector(objects=_DATA, label="Data")
@@ -137,11 +106,14 @@ class TreeLengthPage(Page):
         super().__init__(**({"data": UPLOAD} if "genes" in settings else {}) | settings)
         self.result: Any = None
         self._views, self._kept = Views(), Replicates(self, _restore)
-        self._notes = Text(kind="note")
+        self._notes, self._chains = Text(kind="note"), KeptChains()
         self._files = download(
-            "Trees and parameters (.t and .p)", "samples.zip", self._zip, visible=False, margin=(4, 10)
+            "Trees and parameters (.t and .p)",
+            "samples.zip",
+            self._chains.zipped,
+            visible=False,
+            margin=(4, 10),
         )
-        self._folder: tuple[object, TemporaryDirectory[str]] | None = None
         self._source = self._code_text = ""
 
     def controls(self) -> list[Any]:
@@ -203,10 +175,8 @@ class TreeLengthPage(Page):
 
     async def _vary_prior(self, analysis: PartitionedAnalysis, seed: int) -> None:
         rates, (genes, loading) = parse_edge_rates(self.edge_rates), await self._load(seed)
-        call, out = (
-            _call("edge_prior_sensitivity", analysis, seed, edge_rates=rates),
-            self._out(analysis, seed),
-        )
+        call = _call("edge_prior_sensitivity", analysis, seed, edge_rates=rates)
+        out = self._out(analysis, seed)
         code = f"{loading}\n{call}\nbf.edge_prior_plot(result)"
         async for result in self._follow(
             genes, code, vary_prior, analysis, UNLINKED, rates, seed=seed, out=out
@@ -226,10 +196,8 @@ class TreeLengthPage(Page):
     async def _replicate(self, analysis: PartitionedAnalysis, seed: int) -> None:
         study = BiasStudy.of(self.ratios, self.sites, analysis, self.treatments)
         settings = {"replicates": self.replicates, "sites": study.sites, "treatments": study.treatments}
-        code, first = (
-            f"{_call('tree_length_bias', analysis, seed, study.ratios, **settings)}\nbf.bias_plot(result)",
-            True,
-        )
+        call = _call("tree_length_bias", analysis, seed, study.ratios, **settings)
+        code, first = f"{call}\nbf.bias_plot(result)", True
         async for outcomes in self._kept.follow(study.plan(self.replicates, seed), "Simulating"):
             if first:
                 first = False
@@ -259,14 +227,11 @@ class TreeLengthPage(Page):
         """The genes, and the Python that gives them."""
         if self.data == SIMULATED and self.study == STUCK:
             self._source = "two simulated genes in conflict"
-            return simulate_conflict(
-                self.sites, seed=seed
-            ), f"genes = bf.simulate_conflict({self.sites}, seed={seed})"
+            genes = simulate_conflict(self.sites, seed=seed)
+            return genes, f"genes = bf.simulate_conflict({self.sites}, seed={seed})"
         if self.data == SIMULATED:
-            genes, ratio = (
-                simulate_partitions(self.ratio, sites=self.sites, seed=seed),
-                ratio_text(self.ratio),
-            )
+            genes = simulate_partitions(self.ratio, sites=self.sites, seed=seed)
+            ratio = ratio_text(self.ratio)
             self._source = f"simulated partitions at rates {ratio}"
             return genes, f"genes = bf.simulate_partitions({ratio!r}, sites={self.sites}, seed={seed})"
         if self.data == KIKIHIA:
@@ -277,27 +242,14 @@ class TreeLengthPage(Page):
         else:
             genes, loading = self.genes, 'bf.read_genes(["your files"])'
             self._source = "your simulated genes" if genes.simulated else "your data"
-        return (
-            (genes.by_codon(), f"genes = {loading}.by_codon()")
-            if self.by == "codon"
-            else (genes, f"genes = {loading}")
-        )
+        if self.by == "codon":
+            genes, loading = genes.by_codon(), f"{loading}.by_codon()"
+        return genes, f"genes = {loading}"
 
     def _out(self, *settings: object) -> Path | None:
-        """Real data can take minutes, so their chains wait in a private folder for Resume."""
         if self.data == SIMULATED:
             return None
-        key = (self.study, self.data, self.genes, self.by, *settings)
-        if self._folder is None or self._folder[0] != key:
-            self._folder = key, TemporaryDirectory(prefix="bfexplorer-", ignore_cleanup_errors=True)
-        return Path(self._folder[1].name)
-
-    def _zip(self) -> bytes:
-        root = Path(self._folder[1].name) if self._folder else None
-        paths = [path for path in root.rglob("*") if path.suffix in (".p", ".t", ".tre")] if root else []
-        return zip_files(
-            {path.relative_to(root or "").as_posix(): path.read_text("utf-8") for path in sorted(paths)}
-        )
+        return self._chains.folder_for(self.study, self.data, self.genes, self.by, *settings)
 
     def _edge_rate(self) -> pn.widgets.TextInput:
         """The one prior that this page is about, outside the fold that holds them all."""

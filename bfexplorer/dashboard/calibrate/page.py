@@ -1,4 +1,4 @@
-"""The Calibrate page."""
+"""The Calibrate page: Figure 3 of Neupane et al., for their designs or your own."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,13 +6,13 @@ from typing import Any
 import panel as pn
 import param
 
-from bfexplorer.dashboard.calibrate_dissonance import DissonancePanel
+from bfexplorer.dashboard.calibrate.dissonance import DissonancePanel
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.replicates import Replicates
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.page import Page, Scenario
+from bfexplorer.dashboard.page import Page, Scenario, se_setting
 from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.plan import Plan, choose_seed
@@ -51,9 +51,7 @@ class CalibratePage(Page):
         "2259,93", label="Gene lengths", doc="Sites in each gene, with commas. 10x2000 is ten genes of 2000."
     )
     replicates = param.Integer(1000, label="Replicates per model")
-    se = param.Number(
-        None, label="Standard error", doc="Blank: 0.1, or 5% of the log Bayes factor if larger."
-    )
+    se = se_setting()
     genes = param.ClassSelector(
         class_=(GeneSet, Design),
         precedence=-1,

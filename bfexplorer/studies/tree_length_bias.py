@@ -1,12 +1,12 @@
-"""Marshall's simulation: partitions at known rates on a known tree, and the bias of each treatment."""
+"""Marshall's simulation: the bias of each treatment, over replicates whose tree length is known."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfexplorer.data.genes import Gene, GeneSet
+from bfexplorer.checks import checked_count
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import (
     MAX_REPLICATES,
@@ -23,10 +23,19 @@ from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
 from bfexplorer.inference.mcmc.target import TREATMENTS
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters, hky_exchangeabilities
+from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.results import Result
-from bfexplorer.simulation.genes import TrueGene, evolve_genes
-from bfexplorer.simulation.settings import checked_count, checked_number
+from bfexplorer.simulation.partitions import (
+    MAX_SITES,
+    SITES,
+    TRUE_KAPPA,
+    TRUE_LENGTH,
+    TRUE_SHAPE,
+    Ratio,
+    parse_ratio,
+    ratio_text,
+    simulate_partitions,
+)
 from bfexplorer.studies.intervals import mean_interval
 from bfexplorer.studies.posterior import ESS
 from bfexplorer.studies.tree_length import PartitionedAnalysis, parse_treatments, treat
@@ -34,40 +43,11 @@ from bfexplorer.studies.tree_length import PartitionedAnalysis, parse_treatments
 if TYPE_CHECKING:
     import pandas as pd
 
-# The paper's tree is in a figure that we lack. This one has its 6 taxa, its length, and one short edge.
-TRUE_TREE = {
-    0b111110: 0.09,
-    **{1 << taxon: 0.09 for taxon in range(1, 6)},
-    0b111100: 0.06,
-    0b001100: 0.03,
-    0b110000: 0.01,
-}
-TRUE_LENGTH, TRUE_KAPPA, TRUE_SHAPE = 0.64, 2.0, 1.0
 KIND = "tree length"
 RATIOS = ("1:1:1", "3:1:9", "5:1:25")
-SITES = 800
 MARSHALL = PartitionedAnalysis("HKY+G", Priors(edge_rate=5.247), ("frequencies",))
 
-MAX_PARTITIONS = MAX_RATIOS = 12
-MAX_SITES = 100_000
-
-Ratio = str | Sequence[float]
-
-
-def parse_ratio(ratio: Ratio) -> tuple[float, ...]:
-    """Partitions' relative rates, as numbers or written as 3:1:9."""
-    try:
-        rates = [float(rate) for rate in (ratio.split(":") if isinstance(ratio, str) else ratio)]
-    except ValueError:
-        raise InputError(
-            f"Write partition rates as numbers with colons, such as 3:1:9, not {ratio!r:.80}."
-        ) from None
-    checked_count("The number of partition rates", len(rates), 2, MAX_PARTITIONS)
-    return tuple(checked_number("A partition's rate", rate, 1e-3, 1e3) for rate in rates)
-
-
-def ratio_text(ratio: Ratio) -> str:
-    return ":".join(f"{rate:.12g}" for rate in parse_ratio(ratio))
+MAX_RATIOS = 12
 
 
 def true_values(ratio: Ratio) -> dict[tuple[str, str], float]:
@@ -84,19 +64,6 @@ def true_values(ratio: Ratio) -> dict[tuple[str, str], float]:
         }
         truth |= {(name, f"part{number}"): value for name, value in own.items()}
     return truth
-
-
-def simulate_partitions(ratio: Ratio = "3:1:9", *, sites: int = SITES, seed: int | None = None) -> GeneSet:
-    """Partitions of `sites` each at these relative rates: 6 taxa, length 0.64, HKY+G, kappa 2, shape 1."""
-    rates, sites = np.array(parse_ratio(ratio)), checked_count("The number of sites", sites, 1, MAX_SITES)
-    parameters = SubstitutionParameters(hky_exchangeabilities(TRUE_KAPPA), shape=TRUE_SHAPE)
-    truth = [
-        TrueGene({clade: multiplier * length for clade, length in TRUE_TREE.items()}, parameters, sites)
-        for multiplier in rates / rates.mean()
-    ]
-    gene_set = evolve_genes(truth, categories=4, rng=np.random.default_rng(choose_seed(seed)))
-    parts = (Gene(f"part{number}", gene.states) for number, gene in enumerate(gene_set.genes, 1))
-    return replace(gene_set, genes=tuple(parts))
 
 
 @dataclass(frozen=True)

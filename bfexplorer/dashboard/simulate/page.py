@@ -8,21 +8,22 @@ from typing import Any
 import panel as pn
 import param
 
+from bfexplorer.checks import checked_count
 from bfexplorer.dashboard.frame import controls
-from bfexplorer.dashboard.frame.code import changed_fields, python_call
+from bfexplorer.dashboard.frame.code import python_call
 from bfexplorer.dashboard.frame.glossary import GLOSSARY, meanings
 from bfexplorer.dashboard.frame.outputs import Table, download
 from bfexplorer.dashboard.frame.replicates import MAX_ON_PAGE, Replicates
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.simulate_scatter import LiveScatter
-from bfexplorer.dashboard.simulate_scenarios import SCENARIOS
+from bfexplorer.dashboard.simulate.scatter import LiveScatter
+from bfexplorer.dashboard.simulate.scenarios import SCENARIOS
 from bfexplorer.dashboard.simulating import DISTRIBUTED, SimulatingPage, page_parameters
 from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.execution.plan import Outcome, Plan, choose_seed
 from bfexplorer.execution.store import StoredStudy
 from bfexplorer.models.sharing import parse_models
 from bfexplorer.plots.simulation_points import COUNTS
-from bfexplorer.simulation.settings import PRESETS, checked_count
+from bfexplorer.simulation.settings import PRESETS
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.simulation import SimulationStudy
 from bfexplorer.studies.simulation_result import Replicate, Simulation
@@ -37,8 +38,7 @@ def _restore(stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
         study.read(outcome)  # a damaged record refuses the whole file, before anything is replaced
     return study.plan(replicates=stored.count, seed=stored.seed), {
         **page_parameters(study.settings),
-        **vars(study.analysis),
-        "priors": changed_fields(study.analysis.priors),
+        **study.analysis.changes(),
         "models": ",".join(study.models),
         "replicates": stored.count,
         "seed": stored.seed,
@@ -117,7 +117,7 @@ class SimulatePage(SimulatingPage):
             self.work.cancel(DETAIL)
             self._detail.clear()
             if self.replicate is not None:
-                from bfexplorer.dashboard.simulate_detail import ReplicateView  # loads HoloViews
+                from bfexplorer.dashboard.simulate.detail import ReplicateView  # loads HoloViews
 
                 index = checked_count("The replicate's number", self.replicate, 0, MAX_ON_PAGE - 1)
                 view = ReplicateView(self.result.study, index, self.result.seed)

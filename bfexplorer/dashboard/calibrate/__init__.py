@@ -1,0 +1,5 @@
+"""The Calibrate page."""
+
+from bfexplorer.dashboard.calibrate.page import CalibratePage
+
+__all__ = ["CalibratePage"]
