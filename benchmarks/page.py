@@ -36,17 +36,6 @@ TARGETS = {
 }
 START, LOAD, RATE, RESTART, NEW_POINT, CONTROL, CROWDED, COLD = TARGETS
 
-# Timed inside the browser: from a click to the first frame after the server's answer.
-ROUND_TRIP = """async button => {
-    const model = [...Bokeh.documents[0].all_models].find(each => each.label == button.textContent)
-    const started = performance.now()
-    const answered = new Promise(resolve => model.properties.label.change.connect(resolve))
-    button.click()
-    await answered
-    await new Promise(requestAnimationFrame)
-    return (performance.now() - started) / 1000
-}"""
-
 
 def quiet_server(**options):
     return serving(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, **options)
@@ -69,8 +58,8 @@ def time_from_start(browser, seed, **options):
 
 def control_times(visitor):
     times = []
-    for label in ("Copy as Python", "Hide Python") * 5:
-        times.append(visitor.page.get_by_role("button", name=label).evaluate(ROUND_TRIP))
+    for _ in range(10):
+        times.append(visitor.control_seconds())
         time.sleep(0.3)
     return times
 

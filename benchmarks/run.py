@@ -15,7 +15,7 @@ HERE = Path(__file__)
 
 if __name__ == "__main__":
     warm_up()
-    names = sys.argv[1:] or sorted(path.stem for path in HERE.parent.glob("*.py") if path != HERE)
+    names = sys.argv[1:] or sorted(path.stem for path in HERE.parent.glob("[!_]*.py") if path != HERE)
     failed = []
     for name in names:
         print(f"\n== {name}", flush=True)

@@ -1,6 +1,7 @@
 """A real server on loopback and a real Chromium, for tests and benchmarks."""
 
 import os
+import re
 import shutil
 import socket
 import sys
@@ -23,6 +24,17 @@ _FLAGS = ["--disable-gpu", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {HOS
 POINTS = """(window.Bokeh?.documents ?? []).flatMap(each => [...each.all_models])
     .filter(model => model.data?.theta_ratio)
     .flatMap(({data}) => Array.from(data.replicate, (n, at) => [n, data.count[at], data.dissonance[at]]))"""
+
+# Timed inside the browser: from a click to the first frame after the server's answer.
+_ROUND_TRIP = """async button => {
+    const model = [...Bokeh.documents[0].all_models].find(each => each.label == button.textContent)
+    const started = performance.now()
+    const answered = new Promise(resolve => model.properties.label.change.connect(resolve))
+    button.click()
+    await answered
+    await new Promise(requestAnimationFrame)
+    return (performance.now() - started) / 1000
+}"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -113,6 +125,11 @@ class Visitor:
 
     def press(self, label):
         self.page.get_by_role("button", name=label).click()
+
+    def control_seconds(self):
+        """How long a button takes to get its answer from the server."""
+        button = self.page.get_by_role("button", name=re.compile("Copy as Python|Hide Python"))
+        return button.evaluate(_ROUND_TRIP)
 
     def download(self, place, label):
         """The bytes behind a download button, in a place such as ".figure-NAME" or ".table-NAME"."""

@@ -27,8 +27,8 @@ from browser_support import ROOT, serving
 
 PATIENCE = 180  # seconds
 STARVED = 60  # seconds without a point
-SESSION_SECONDS = 20  # how long the server keeps a session that has no connection
-MEMORY_ALLOWANCE = 1.25
+SESSION_SECONDS = 35  # by default, the longest that the server keeps a session without a connection
+MEMORY_ALLOWANCE = 1.1
 THREAD_ALLOWANCE = 2
 
 
@@ -130,7 +130,7 @@ async def wear(server, visits, drags):
 
 
 async def check_leaks(server, visits, drags):
-    await wear(server, 10, 10)  # libraries and caches fill on first use
+    await wear(server, 40, 10)  # until libraries have loaded, and sessions end as fast as they begin
     before = await footprint(server)
     await wear(server, visits, drags)
     for name, (memory, threads) in (await footprint(server)).items():
@@ -145,6 +145,7 @@ async def check_leaks(server, visits, drags):
 async def check_class(server, visitors):
     teacher = await Student(server).arrive()  # waits for the kernels, if they have to compile
     await seconds_until(lambda: teacher.heights)
+    await asyncio.sleep(10)  # the server loads its other pages
     teacher.leave()
     greedy = await Student(server).arrive(taxa=8, genes=1000, sites=2500, replicates=20_000)
     heights = [round(0.02 + number / 1000, 3) for number in range(visitors)]  # each one's signature
@@ -194,7 +195,7 @@ async def run_checks(server, arguments):
     AsyncHTTPClient.configure(None, max_clients=arguments.visitors + 1)
     checks = [check_class(server, arguments.visitors), check_crash(server)]
     if arguments.visits or arguments.drags:
-        checks.insert(0, check_leaks(server, arguments.visits, arguments.drags))
+        checks.append(check_leaks(server, arguments.visits, arguments.drags))
     print("| Check | Found | Holds |\n|---|---|---|")
     failures = 0
     for check in checks:
@@ -210,8 +211,7 @@ def main():
     parser.add_argument("--visits", type=int, default=200)
     parser.add_argument("--drags", type=int, default=200)
     arguments = parser.parse_args()
-    flags = ["--check-unused-sessions", 1000, "--unused-session-lifetime", 1000 * SESSION_SECONDS]
-    with serving(ROOT / "app.py", *flags, "--log-level", "warning", stdout=subprocess.DEVNULL) as server:
+    with serving(ROOT / "app.py", "--log-level", "error", stdout=subprocess.DEVNULL) as server:
         return 1 if asyncio.run(run_checks(server, arguments)) else 0
 
 

@@ -5,12 +5,11 @@ from typing import Any
 import param
 
 from bfexplorer.dashboard.frame.glossary import GLOSSARY, meanings
+from bfexplorer.dashboard.frame.replicates import check_bases
 from bfexplorer.dashboard.page import Page, se_setting
-from bfexplorer.errors import InputError
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.simulation.settings import LogNormal, SimulationSettings
 
-MAX_BASES_ON_PAGE = 20_000_000  # a server holds a replicate of every visitor at once
 DISTRIBUTED = ("height", "theta_ratio")  # each is two parameters here: its mean, and its `_sd`
 
 
@@ -54,9 +53,5 @@ class SimulatingPage(Page):
             if sd := values.pop(f"{name}_sd"):
                 values[name] = LogNormal(values[name], sd)
         settings = SimulationSettings(**values)
-        if (bases := settings.taxa * settings.genes * settings.sites) > MAX_BASES_ON_PAGE:
-            raise InputError(
-                f"On a page, taxa x genes x sites may be at most {MAX_BASES_ON_PAGE:,}, not {bases:,}. "
-                "For more, use Python or the command line."
-            )
+        check_bases(settings.taxa * settings.genes * settings.sites)
         return settings

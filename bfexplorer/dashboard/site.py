@@ -1,6 +1,7 @@
 """The whole dashboard for one visitor: a menu, and pages that are built when first opened."""
 
 import gc
+import sys
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import panel as pn
 
 from bfexplorer.dashboard.frame.link import apply_query, linked, to_query
 from bfexplorer.dashboard.frame.text import asset, html_pane
+from bfexplorer.dashboard.frame.turns import preload
 from bfexplorer.execution.pool import shared_pool
 from bfexplorer.plots.theme import THEME
 
@@ -24,13 +26,17 @@ PAGES = {
     "tree_length": ("Tree length", "TreeLengthPage"),
 }
 PLACES = ("sidebar", "heading", "status", "body")  # of the template, and of each page
+_NEEDED_LATER = ("bfexplorer.dashboard.simulate.detail", "scipy.cluster.hierarchy", "matplotlib.pyplot")
 
 
 @cache
 def prepare() -> None:
     """Once in a server's life: start the workers, and import the first page while they load their kernels."""
     shared_pool()
-    import_module(f"bfexplorer.dashboard.{next(iter(PAGES))}")
+    first, *others = (f"bfexplorer.dashboard.{slug}" for slug in PAGES)
+    import_module(first)
+    preload([*others, *_NEEDED_LATER])
+    sys.setswitchinterval(0.001)  # the event loop waits this long for any other thread at every system call
     gc.freeze()  # or every full collection stalls all visitors while it walks the libraries
 
 

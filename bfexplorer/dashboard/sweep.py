@@ -8,7 +8,7 @@ import param
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import python_call
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download
-from bfexplorer.dashboard.frame.replicates import Replicates
+from bfexplorer.dashboard.frame.replicates import Replicates, check_bases
 from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.dashboard.page import Scenario
 from bfexplorer.dashboard.simulating import SimulatingPage, page_parameters
@@ -72,6 +72,8 @@ def _check_fits(spec: SweepSpec) -> None:
             f"This page shows one or two parameters, of up to {MAX_VALUES} values each. "
             "For more, use Python or the command line."
         )
+    cells = (spec.cell(number).simulation for number in range(spec.size))
+    check_bases(max(each.taxa * each.genes * each.sites for each in cells))
 
 
 class SweepPage(SimulatingPage):

@@ -1,5 +1,6 @@
 """The Calibrate page: Figure 3 of Neupane et al., for their designs or your own."""
 
+import time
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,9 @@ from bfexplorer.dashboard.calibrate.dissonance import DissonancePanel
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download
-from bfexplorer.dashboard.frame.replicates import Replicates
+from bfexplorer.dashboard.frame.replicates import Replicates, check_bases
 from bfexplorer.dashboard.frame.text import Text
+from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.page import Page, Scenario, se_setting
 from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.data.genes import GeneSet
@@ -24,6 +26,8 @@ from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.calibration import CalibrationStudy
 from bfexplorer.studies.calibration_design import DESIGNS, Design, format_sites, parse_sites
 from bfexplorer.studies.calibration_result import Calibration
+
+RELIABILITY_SECONDS = 4.0  # between redraws of that plot, which changes slowly
 
 _PAIRS = {label: models for label, models in controls.MODEL_SETS.items() if models.count(",") == 1}
 
@@ -117,14 +121,23 @@ class CalibratePage(Page):
     async def run(self) -> None:
         genes = self.genes if isinstance(self.genes, GeneSet) else None
         design = Design.like(genes) if genes else self.genes or Design(self.taxa, parse_sites(self.sites))
+        check_bases(design.taxa * sum(design.sites))
         analysis = Analysis(self.model, self.chosen_priors(), self.se)
         study = CalibrationStudy(design, parse_models(self.models), analysis)
         plan = study.plan(replicates=self.replicates, seed=choose_seed(self.seed))
         self._own.show(f"Like your {'simulated ' if genes and genes.simulated else ''}genes: {design}.")
         self.dissonance.offer(genes, analysis, plan.seed)
         observed = await self._own_value(genes, study, plan.seed) if genes else None
-        async for outcomes in self._kept.follow(plan, "Simulating from the priors"):
-            self._show(study.result(map(study.read, outcomes), seed=plan.seed, observed=observed))
+        checked = 0.0
+        try:
+            async for outcomes in self._kept.follow(plan, "Simulating from the priors"):
+                self._show(study.result(map(study.read, outcomes), seed=plan.seed, observed=observed))
+                if not checked or time.monotonic() - checked > RELIABILITY_SECONDS:
+                    checked = time.monotonic()
+                    async with drawing_turn():
+                        self._show_reliability()
+        finally:
+            self._show_reliability()
 
     def code(self) -> str:
         if not (self.calibration and self._kept.plan):
@@ -162,7 +175,10 @@ class CalibratePage(Page):
         self._verdict.show(f"{calibration.verdict()} {calibration.own_value()}".strip())
         self._caveats.show(calibration.caveats())
         self._errors.show(next(iter(calibration.tables()), None))
-        self._reliability.update(reliability_plot(calibration))
+
+    def _show_reliability(self) -> None:
+        if self.calibration:
+            self._reliability.update(reliability_plot(self.calibration))
 
     def _csv(self) -> str:
         return to_csv(self.calibration.to_frame()) if self.calibration else ""

@@ -7,9 +7,12 @@ from typing import Any
 
 import pandas as pd
 import panel as pn
+from bokeh.document import Document
+from bokeh.events import Tap
 
 from bfexplorer.dashboard.frame.glossary import explained
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane
+from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.data.csv_tables import to_csv
 from bfexplorer.plots.theme import THEME
 
@@ -34,6 +37,13 @@ def _titled(title: Text, *buttons: Any) -> pn.Row:
     return pn.Row(title, *buttons, sizing_mode="stretch_width")
 
 
+def _rendered(plot: Any) -> Any:
+    """HoloViews's own drawing of a plot, whose `state` is a Bokeh figure."""
+    import holoviews as hv
+
+    return hv.Store.renderers["bokeh"].instance(theme=THEME).get_plot(plot, doc=Document())
+
+
 class Figure(Part):
     """A titled HoloViews plot that downloads as SVG or PDF. It is hidden until it has one to show.
 
@@ -47,45 +57,77 @@ class Figure(Part):
         self.plot: Any = None
         self.exported: Callable[[], Any] = lambda: self.plot
         self._pipe: Any = None
+        self._waiting: Any = None  # to be drawn
+        self._drawn: Any = None
+        self._pane: Any = pn.Spacer()
         buttons = [self._download(filename, format) for format in ("svg", "pdf")]
         self._layout = pn.Column(
             _titled(self.title, *buttons),
-            pn.Spacer(),
+            self._pane,
             self.caption,
             sizing_mode="stretch_width",
             visible=False,
             css_classes=[f"figure-{filename}"],
         )
 
-    def show(self, plot: Any) -> None:
-        """Draw a plot afresh, or hide the figure if it is None. A DynamicMap downloads as its last frame."""
+    def show(self, plot: Any, on_click: Callable[[float, float], None] | None = None) -> None:
+        """Draw a plot soon, or hide the figure if it is None. `on_click` gets each click's coordinates."""
         self.plot, self._pipe = plot, None
-        if isinstance(self._layout[1], pn.pane.HoloViews):
-            self._layout[1].object = plot
-        elif plot is not None:
-            self._layout[1] = pn.pane.HoloViews(
-                plot, theme=THEME, sizing_mode="stretch_width", linked_axes=False
-            )
-        self._layout.visible = plot is not None
+        self._draw_soon(plot, on_click)
 
-    def show_rendered(self, figure: Any) -> pn.pane.Bokeh:
-        """Show a Bokeh figure whose data the caller streams, which is far cheaper than `update`."""
-        pane = self._layout[1] = pn.pane.Bokeh(figure, theme=THEME, sizing_mode="stretch_width")
+    def show_rendered(self, figure: Any) -> None:
+        """Show a Bokeh figure. Streaming its data through `change` is far cheaper than `update`."""
+        self._pane = self._layout[1] = pn.pane.Bokeh(figure, theme=THEME, sizing_mode="stretch_width")
         self._layout.visible = True
-        return pane
+
+    def change(self, edit: Callable[[], None]) -> None:
+        """Edit the Bokeh figure that is shown, whose models need the document's lock."""
+
+        def locked() -> None:
+            edit()
+            pn.io.push_notebook(self._pane)
+
+        pn.state.execute(locked, schedule=True)
 
     def update(self, plot: Any) -> None:
         """Change the data in place, which is faster. Axes follow the data. The layers must stay the same."""
         import holoviews as hv
 
         plot.traverse(lambda part: part.opts(framewise=True), [hv.Element])
-        if self._pipe is None:
-            pipe = hv.streams.Pipe(data=plot)
-            self.show(hv.DynamicMap(lambda data: data, streams=[pipe]))
-            self._pipe = pipe
-        else:
-            self._pipe.send(plot)
         self.plot = plot
+        if self._pipe is None:
+            self._pipe = hv.streams.Pipe(data=plot)
+            self._draw_soon(hv.DynamicMap(lambda data: data, streams=[self._pipe]))
+        elif self._waiting is None:
+            self.change(self._send_newest)
+
+    def _send_newest(self) -> None:
+        if self._pipe is not None and self._waiting is None and self._pipe.data is not self.plot:
+            self._pipe.send(self.plot)
+
+    def _draw_soon(self, plot: Any, on_click: Callable[[float, float], None] | None = None) -> None:
+        """A plot that is replaced before its turn comes is never drawn."""
+        self._waiting = plot
+        if plot is None:
+            self._layout.visible = False
+            return
+
+        async def draw() -> None:
+            async with drawing_turn():
+                if self._waiting is not plot:
+                    return
+                drawn = _rendered(plot)
+            if on_click:
+                drawn.state.on_event(Tap, lambda event: on_click(event.x, event.y))
+            async with drawing_turn():
+                if self._waiting is not plot:
+                    return
+                self._waiting, self._drawn = None, drawn  # a Pipe holds its plot only weakly
+                self.show_rendered(drawn.state)
+            if self._pipe is not None:
+                self.change(self._send_newest)
+
+        pn.state.execute(draw)
 
     def _download(self, filename: str, format: str) -> Any:
         async def content() -> bytes:

@@ -14,6 +14,7 @@ from bfexplorer.execution.pool import shared_pool
 from bfexplorer.execution.store import FILE_NAME, MAX_UPLOAD_BYTES, StoredStudy, from_bytes, to_bytes
 
 MAX_ON_PAGE = 20_000
+MAX_BASES_ON_PAGE = 20_000_000  # a server holds a replicate of every visitor at once
 
 # Checks an uploaded study, and gives its plan and the page's settings that lead to that plan.
 Restore = Callable[[StoredStudy], tuple[Plan, dict[str, Any]]]
@@ -84,6 +85,14 @@ class Replicates(pn.viewable.Viewer):
             self._upload,
             sizing_mode="stretch_width",
             css_classes=["study-file"],
+        )
+
+
+def check_bases(bases: int) -> None:
+    if bases > MAX_BASES_ON_PAGE:
+        raise InputError(
+            f"On a page, taxa x genes x sites may be at most {MAX_BASES_ON_PAGE:,}, not {bases:,}. "
+            "For more, use Python or the command line."
         )
 
 

@@ -4,12 +4,13 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
 from html import escape
-from typing import Any, ClassVar
-from weakref import WeakSet
+from typing import Any
 
 import panel as pn
 
+from bfexplorer.dashboard.frame.browser import POLL_SECONDS, connected, page_drawn, safe_to_update
 from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.errors import InputError
 from bfexplorer.execution.job import Job, WorkFailed
@@ -24,14 +25,12 @@ TICK_SECONDS = 0.2  # between batches of replicates, each of which repaints a pl
 CALL_TICK_SECONDS = 0.05
 STATUS_SECONDS = 0.4
 MAX_PAUSE_SECONDS = 3.0
-DRAWING_SHARE = 0.25  # of the event loop's time, for all visitors together
+DRAWING_SHARE = 0.3  # of the event loop's time, for all visitors together
 ABSENT_SECONDS = 2.0  # without a connection, after which the tab counts as closed
 
 
 class Work:
     """Runs one coroutine in each named slot, and shows the progress of the jobs that they follow."""
-
-    _followed: ClassVar[WeakSet[Job]] = WeakSet()  # by all visitors; used only to pace drawing
 
     def __init__(self) -> None:
         self.problem = Text(kind="problem")
@@ -93,19 +92,20 @@ class Work:
     async def follow(self, job: Job, what: str = "") -> AsyncIterator[list[Any]]:
         """Yield a job's new outcomes, perhaps none, until it ends. A busier server yields less often."""
         self._jobs[job] = asyncio.current_task()
-        self._followed.add(job)
-        started = time.monotonic()
+        started, drew_at = time.monotonic(), None
         try:
             async for outcomes in job.updates(TICK_SECONDS if job.plan else CALL_TICK_SECONDS):
-                while not self._tab_closed() and _browser_is_drawing():
-                    await asyncio.sleep(CALL_TICK_SECONDS)
-                before = time.thread_time()
+                while not (self._tab_closed() or page_drawn()):
+                    await asyncio.sleep(POLL_SECONDS)
                 self._show_progress(job, what, time.monotonic() - started)
                 yield outcomes
                 if self._tab_closed():
                     self.stop()
-                cost = (time.thread_time() - before) * len(self._followed) / DRAWING_SHARE
-                await asyncio.sleep(0 if job.finished else min(cost, MAX_PAUSE_SECONDS))
+                if outcomes and not job.finished:
+                    # Much drawing is deferred, so count all that the loop has done since the last batch.
+                    now = time.thread_time()
+                    cost, drew_at = now - (drew_at or now), now
+                    await asyncio.sleep(min(cost / DRAWING_SHARE, MAX_PAUSE_SECONDS))
             if job.cancelled:
                 raise asyncio.CancelledError
         finally:
@@ -141,7 +141,9 @@ class Work:
         except asyncio.CancelledError:
             pass
         except Exception as error:
-            self.report(error, slot=slot)
+            with suppress(asyncio.CancelledError):
+                await safe_to_update()
+                self.report(error, slot=slot)
         self._release(task)
         if self._requests.get(slot) is request:
             del self._requests[slot], self._tasks[slot]
@@ -154,11 +156,10 @@ class Work:
     def _forget(self, job: Job) -> None:
         job.cancel()
         self._jobs.pop(job, None)
-        self._followed.discard(job)
 
     def _tab_closed(self) -> bool:
         """Bokeh destroys a session up to half a minute after its tab closes, which is long to compute on."""
-        if _connected():
+        if connected():
             self._connected_at = time.monotonic()
         return self._connected_at is not None and time.monotonic() - self._connected_at > ABSENT_SECONDS
 
@@ -193,17 +194,6 @@ class Work:
             self.stop()
         else:
             self.resume()
-
-
-def _connected() -> bool:
-    context = pn.state.curdoc and pn.state.curdoc.session_context
-    session = getattr(context, "session", None)
-    return bool(session and session.connection_count)
-
-
-def _browser_is_drawing() -> bool:
-    """Between connecting and first drawing the page, a browser can lose an update or apply it twice."""
-    return _connected() and not pn.state.loaded
 
 
 def _time_left(seconds: float | None) -> str:

@@ -1,6 +1,5 @@
 """The drill-down into one gene or one pair."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,9 +10,9 @@ import panel as pn
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.outputs import Figure, Table
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane
+from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.dashboard.genes.checks import Checks
-from bfexplorer.dashboard.genes.pairs import on_click
 from bfexplorer.dashboard.genes.request import Request
 from bfexplorer.data.genes import Gene
 from bfexplorer.data.names import shown
@@ -99,9 +98,9 @@ class CloserLook(Part):
         self._boxes = {gene: self._box(gene) for gene in genes.genes}
         for gene, sites in zip(genes.genes, self.conflict.sites, strict=False):
             figure = Figure(f"Sites of {gene.name}", filename="sites", caption=sites.summary())
-            figure.show(on_click(site_plot(sites), partial(self._clicked, gene, sites)))
-            self._sites.append(figure)
-            await asyncio.sleep(0.01)
+            async with drawing_turn():
+                figure.show(site_plot(sites), partial(self._clicked, gene, sites))
+                self._sites.append(figure)
         note = f"{findings.SITES_NOTE} Click a site to add it below." if self.conflict.sites else ""
         recompute = controls.button("Exclude and recompute", self._exclude, align="end")
         strongest = Table("The strongest sites", filename="sites")

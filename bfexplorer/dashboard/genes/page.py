@@ -6,6 +6,7 @@ from typing import Any
 
 import param
 
+from bfexplorer.dashboard.frame.browser import safe_to_update
 from bfexplorer.dashboard.frame.code import python_call
 from bfexplorer.dashboard.genes.request import Request, TooMany
 from bfexplorer.dashboard.genes.results import Results
@@ -114,6 +115,7 @@ class GenesPage(Page):
             await self._measure_dissonance()
             return
         request = await self._request()
+        await safe_to_update()
         if request != self._results.request:
             self.work.cancel(VIEW)
             self._staged, self._blocks = False, set()
@@ -143,12 +145,14 @@ class GenesPage(Page):
             if not self._example or self._example[0] != self.source:
                 self._example = self.source, await asyncio.to_thread(load_source, self.source)
             source, code = self._example[1], source_code(self.source)
+        await safe_to_update()
         self._sidebar.offer(source.names, source.taxa)
         choices = self.chosen_genes, self.chosen_taxa, self.by_codon, self.excluded
         request = Request(source, code, *choices, analysis, models, seed)
         try:
             await asyncio.to_thread(request.check)
         except TooMany as refusal:
+            await safe_to_update()
             self._sidebar.pickers[refusal.what].ask()
             raise
         return request

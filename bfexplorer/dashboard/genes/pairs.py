@@ -1,26 +1,17 @@
 """The congruence graph beside its heat map."""
 
-import asyncio
 from collections.abc import Callable, Sequence
-from typing import Any
 
-import holoviews as hv
 import panel as pn
 
 from bfexplorer.dashboard.frame.outputs import Figure
 from bfexplorer.dashboard.frame.text import Part, Text
+from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
 from bfexplorer.plots.congruence_map import CongruenceMap
 from bfexplorer.reports.findings import graph_note
 from bfexplorer.studies.congruence_result import Congruence
-
-
-def on_click(plot: Any, action: Callable[[float, float], None]) -> Any:
-    """The plot, calling `action` with the coordinates of each click."""
-    stream = hv.streams.Tap(source=plot, transient=True)
-    stream.add_subscriber(lambda x, y: None if x is None or y is None else action(x, y))
-    return plot
 
 
 class PairsView(Part):
@@ -45,6 +36,8 @@ class PairsView(Part):
 
     def hide(self) -> None:
         self._layout.visible, self._drawn = False, None
+        for figure in (self._graph, self._map):
+            figure.show(None)
 
     async def show(
         self,
@@ -55,7 +48,7 @@ class PairsView(Part):
         threshold: float | None = None,
         selected: Sequence[str] = (),
     ) -> None:
-        """Draw the two figures, if anything in them has changed, and let others have a turn between them."""
+        """Draw the two figures, if anything in them has changed."""
         estimates = congruence.estimates(CONCATENATED)[0].tobytes() if CONCATENATED in (model, over) else None
         content = congruence.topology.log_bf.tobytes(), estimates, bool(congruence.groups)
         if (wanted := (hash(content), model, over, threshold, tuple(selected))) == self._drawn:
@@ -66,10 +59,10 @@ class PairsView(Part):
             graph_note(congruence, model, over, threshold)
             + f" The {MAX_LINES:,} strongest are drawn." * int(capped)
         )
-        self._draw(self._graph, CongruenceGraph(congruence, model, over, threshold), selected)
         self._layout.visible = True
-        await asyncio.sleep(0.01)
-        self._draw(self._map, CongruenceMap(congruence, model, over, threshold), selected)
+        for figure, kind in ((self._graph, CongruenceGraph), (self._map, CongruenceMap)):
+            async with drawing_turn():
+                self._draw(figure, kind(congruence, model, over, threshold), selected)
         self._drawn = wanted
 
     def _draw(
@@ -79,7 +72,7 @@ class PairsView(Part):
             if genes := drawing.at(x, y):
                 self._pick(genes)
 
-        figure.show(on_click(drawing.plot(selected), clicked))
+        figure.show(drawing.plot(selected), clicked)
         figure.exported = drawing.plot  # without the selection's marks
 
     def __panel__(self) -> pn.Column:

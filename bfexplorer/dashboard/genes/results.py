@@ -1,6 +1,5 @@
 """The main area of the Genes page: one request's results, as they arrive."""
 
-import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,6 +8,7 @@ import panel as pn
 
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.text import Part, Text
+from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.dashboard.genes import closer_look
 from bfexplorer.dashboard.genes.checks import Checks
@@ -78,10 +78,12 @@ class Results(Part):
         self._reasons.show(findings.reasons(result))
         if isinstance(result, Congruence):
             await self._pairs.show(result, **view, selected=selected)
-            await asyncio.sleep(0.01)
-        self._look_at(result, selected if isinstance(result, Congruence) else [result.evidence.genes[0].name])
-        await asyncio.sleep(0.01)
-        self._tabs.show(result, view)
+        else:
+            selected = [result.evidence.genes[0].name]
+        async with drawing_turn():
+            self._look_at(result, selected)
+        async with drawing_turn():
+            self._tabs.show(result, view)
 
     def _look_at(self, result: findings.Analysed, genes: Sequence[str]) -> None:
         # One gene's rival is a group's tree, so it waits for the groups.

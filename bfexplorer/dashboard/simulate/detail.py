@@ -1,12 +1,11 @@
 """The drill-down into one replicate of the Simulate page."""
 
-import asyncio
-
 import pandas as pd
 import panel as pn
 
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.data.writing import to_nexus
 from bfexplorer.inference.estimates import LowerBound
@@ -69,12 +68,11 @@ class ReplicateView(pn.viewable.Viewer):
             models,
             graph,
         ]
-        # Each takes a tenth of a second to draw, so other visitors get a turn in between.
-        trees.show(genes_in_species_tree(simulated))
-        await asyncio.sleep(0.01)
-        posteriors.show(topology_posteriors(evidence.genes))
-        await asyncio.sleep(0.01)
-        key.show(topology_key(evidence.genes, simulated))
+        async with drawing_turn():
+            trees.show(genes_in_species_tree(simulated))
+        async with drawing_turn():
+            posteriors.show(topology_posteriors(evidence.genes))
+            key.show(topology_key(evidence.genes, simulated))
         pairs = await work.call(
             f"{what}: pairs of genes", self._study.congruence, self._index, seed=self._seed, genes=MAX_GENES
         )

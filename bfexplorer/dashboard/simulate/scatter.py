@@ -62,7 +62,7 @@ class LiveScatter(Part):
             "Each simulated replicate, by the model that won. Click one.", filename="scatter"
         )
         self._figure.exported = self._finished_plot
-        self._pane = self._figure.show_rendered(self._plot)
+        self._figure.show_rendered(self._plot)
 
     def reset(self, simulation: Simulation, count: str) -> None:
         self._simulation, self._count, self._limits = simulation, count, None
@@ -111,16 +111,15 @@ class LiveScatter(Part):
         return dissonance_scatter(self._simulation, count=self._count)
 
     def _apply(self, change: Callable[[], None]) -> None:
-        def locked() -> None:
+        def edit() -> None:
             change()
             # A visitor's zoom stays unless the limits have to grow.
             if (limits := axis_limits(self._simulation, self._count)) != self._limits:
                 self._limits = limits
                 for axis, (start, end) in zip((self._plot.x_range, self._plot.y_range), limits, strict=True):
                     axis.update(start=start, end=end, reset_start=start, reset_end=end)
-            pn.io.push_notebook(self._pane)
 
-        pn.state.execute(locked, schedule=True)  # Bokeh's own models need the document's lock
+        self._figure.change(edit)
 
     def _position(self, replicate: Replicate) -> tuple[float, float]:
         return position(replicate, self._count, self._simulation.study.settings.genes)

@@ -1,5 +1,6 @@
 """The Tree length page: the studies of Marshall et al., and mistaken heterotachy."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any
@@ -227,10 +228,10 @@ class TreeLengthPage(Page):
         """The genes, and the Python that gives them."""
         if self.data == SIMULATED and self.study == STUCK:
             self._source = "two simulated genes in conflict"
-            genes = simulate_conflict(self.sites, seed=seed)
+            genes = await asyncio.to_thread(simulate_conflict, self.sites, seed=seed)
             return genes, f"genes = bf.simulate_conflict({self.sites}, seed={seed})"
         if self.data == SIMULATED:
-            genes = simulate_partitions(self.ratio, sites=self.sites, seed=seed)
+            genes = await asyncio.to_thread(simulate_partitions, self.ratio, sites=self.sites, seed=seed)
             ratio = ratio_text(self.ratio)
             self._source = f"simulated partitions at rates {ratio}"
             return genes, f"genes = bf.simulate_partitions({ratio!r}, sites={self.sites}, seed={seed})"

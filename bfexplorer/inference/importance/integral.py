@@ -20,9 +20,9 @@ NO_WINDOW = np.zeros((0, 0))
 
 _LEAST_DRAWS = 32
 _PILOT_DRAWS = 256
-# Few genes share a broad posterior, whose tails a small pilot misses. So on a long tree, pilots cost what
-# they would for this many genes.
-_PILOT_GENES = 8
+# Few saturated genes share a broad posterior, whose tails a small pilot misses. So once a pilot shows this
+# spread, the next ones cost what they would for this many genes.
+_BROAD_SPREAD, _PILOT_GENES = 1.5, 8
 _BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
 _TAME_SPREAD = 7.0  # past this, the weights' variance is too rough a guide to the error
 _DECISIVE_PRECISION = 25.0  # a term asked for this much is most of its sum
@@ -71,7 +71,7 @@ class Integral:
         self._caution = _CAUTION if self.rugged or (target.long_tree and len(start) > 1) else 1.0
         self._proposal = self._first_proposal(pieces)
         self.spread = self.first_spread = math.nan
-        self.adaptations, self._least_draws = 0, _LEAST_DRAWS
+        self.adaptations, self._least_draws, self._broad = 0, _LEAST_DRAWS, False
         self._forget()
 
     @property
@@ -149,12 +149,14 @@ class Integral:
         refits += self._target.long_tree and precision > 2 * _REFIT_PRECISION
         refits = max(refits, self.adaptations + bool(self.adaptations))
         size = _PILOT_DRAWS * (1 + (precision > _DECISIVE_PRECISION) + (refits > 1))
-        if self._density.shared and self._target.long_tree and precision > _REFIT_PRECISION:
-            size = max(size, size * _PILOT_GENES // len(self.mode))
         while True:
-            samples.append(self.draw(self._pilot_size(int(size * (1 + self.adaptations / 3)))))
+            growth = 1 + self.adaptations / 3
+            if self._broad and precision > _REFIT_PRECISION:
+                growth *= max(_PILOT_GENES / len(self.mode), 1)
+            samples.append(self.draw(self._pilot_size(int(size * growth))))
             drawn = len(samples[-1].log_weights)
             self.spread = drawn / samples[-1].effective_size - 1
+            self._broad |= bool(self._density.shared) and self.rugged and self.spread > _BROAD_SPREAD
             settled = self.spread < min(tame, drawn / 8) and self.adaptations >= refits
             if (settled and self.spread * precision < 4 * drawn) or not self.can_adapt:
                 self._least_draws = max(drawn // 2, _LEAST_DRAWS)  # fewer could miss what the pilots saw
