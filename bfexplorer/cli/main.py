@@ -5,6 +5,8 @@ imported, so that `--help` loads no numerical library.
 """
 
 import argparse
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -32,6 +34,10 @@ COMMANDS = {
 def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode every taxon's name
         sys.stdout.reconfigure(errors="backslashreplace")
+    if argv is None:
+        # Looking for garbage among the libraries, as they load and again at exit, is a fifth of a small job.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     words = list(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="bfexplorer", description="May these genes be analysed together?")
     parser.add_argument("--version", action="version", version=version("bfexplorer"))

@@ -10,6 +10,7 @@ from typing import Any
 from bfexplorer.execution.plan import Plan
 
 MAX_UNREAD = 512  # a job whose results nobody reads waits, and does not fill memory
+HEAD_START = 4  # results before anyone has asked: a class that arrives at once needs the cores for its pages
 
 
 class WorkFailed(RuntimeError):
@@ -41,6 +42,7 @@ class Job:
         self._retries: deque[int] = deque()
         self._retried: set[int] = set()
         self._unread: SimpleQueue[Any] = SimpleQueue()
+        self._most_unread = HEAD_START
         self._error: Exception | None = None
         self._started = time.monotonic()
 
@@ -86,7 +88,7 @@ class Job:
 
     def take(self, timeout: float = 0) -> list[Any]:
         """The outcomes not yet taken, after waiting up to `timeout` seconds for the first."""
-        taken = []
+        taken, self._most_unread = [], MAX_UNREAD
         try:
             taken.append(self._unread.get(timeout=timeout))
             while True:
@@ -123,7 +125,7 @@ class Job:
 
     def next_index(self) -> int | None:
         """The call to start next, if one may start now."""
-        if self.cancelled or self._unread.qsize() >= MAX_UNREAD:
+        if self.cancelled or self._unread.qsize() >= self._most_unread:
             return None
         index = self._retries.popleft() if self._retries else next(self._indices, None)
         if index is not None:

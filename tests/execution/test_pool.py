@@ -9,7 +9,7 @@ import pytest
 from toy_tasks import endless, eventually, toy_plan
 
 from bfexplorer.errors import InputError
-from bfexplorer.execution.job import MAX_UNREAD, WorkFailed
+from bfexplorer.execution.job import HEAD_START, MAX_UNREAD, WorkFailed
 from bfexplorer.execution.pool import Pool
 from bfexplorer.execution.runner import run
 
@@ -91,7 +91,11 @@ def test_a_pool_that_cannot_start_workers_says_so(pool):
 
 def test_unread_results_do_not_pile_up(pool):
     job = pool.start(toy_plan(10**6))
-    eventually(lambda: job.fraction >= MAX_UNREAD / 10**6)
+    eventually(lambda: job.fraction >= HEAD_START / 10**6)
+    time.sleep(0.2)
+    assert job.fraction == HEAD_START / 10**6
+    taken = len(job.take())
+    eventually(lambda: job.fraction >= (taken + MAX_UNREAD) / 10**6)
     time.sleep(0.2)
     job.cancel()
     assert len(job.take()) == MAX_UNREAD

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from extreme_genes import EXTREMES, extreme
 from twin import prior_mean_likelihoods
 
 import bfexplorer as bf
@@ -193,27 +194,7 @@ def test_hetero_draws_surround_the_true_parameters():
         assert np.all(np.abs(values.mean(axis=0) - expected) < 4 * values.std(axis=0))
 
 
-def extreme(kind):
-    rng = np.random.default_rng(3)
-    settings = bf.SimulationSettings(taxa=5, genes=2, sites=400, height=0.1, theta_ratio=0.1)
-    gene_set = bf.simulate_genes(settings, seed=3).gene_set
-    change = {
-        "identical sequences": lambda states: np.tile(states[0], (5, 1)),
-        "one site": lambda states: states[:, :1],
-        "no G": lambda states: np.where(states == 4, 1, states),
-        "only A": lambda states: np.ones_like(states),
-        "90% gaps": lambda states: np.where(rng.random(states.shape) < 0.9, 15, states),
-        "saturation": lambda states: 1 << rng.integers(4, size=(5, 60)),
-        "a million sites": lambda states: np.tile(states, 1250),
-    }[kind]
-    return replace(
-        gene_set, genes=tuple(bf.Gene(g.name, change(g.states).astype(np.uint8)) for g in gene_set.genes)
-    )
-
-
-@pytest.mark.parametrize(
-    "kind", ["identical sequences", "one site", "no G", "only A", "90% gaps", "saturation", "a million sites"]
-)
+@pytest.mark.parametrize("kind", EXTREMES)
 def test_extreme_data_give_repeatable_finite_answers(kind):
     gene_set = extreme(kind)
     one, other = (bf.compare(gene_set, seed=seed, jobs=1).evidence for seed in (1, 2))

@@ -8,7 +8,7 @@ from typing import Any
 
 import panel as pn
 
-POLL_SECONDS = 0.02
+POLL_SECONDS = 0.05
 
 
 def _session_context() -> Any:

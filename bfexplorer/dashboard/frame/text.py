@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import cache
+from html import escape
 from importlib.resources import files
 from typing import Any
 
@@ -18,10 +19,19 @@ def asset(name: str) -> str:
     return (files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
+class _Markup(pn.pane.HTML):
+    """Panel's own update sets every property again, which makes Bokeh walk all the models of the page."""
+
+    priority = False  # so that Panel never chooses it for other strings
+
+    def _update(self, ref: str, model: Any) -> None:
+        model.text = escape(self.object)
+
+
 def html_pane(html: str = "", **options: Any) -> pn.pane.HTML:
     """For markup whose user-supplied parts are already escaped. Prefer `Text`."""
     options = {"sizing_mode": "stretch_width", **options}
-    return pn.pane.HTML(html, stylesheets=[asset("text.css")], disable_math=True, **options)
+    return _Markup(html, stylesheets=[asset("text.css")], disable_math=True, **options)
 
 
 class Part(ABC):

@@ -94,9 +94,9 @@ class Work:
         self._jobs[job] = asyncio.current_task()
         started, drew_at = time.monotonic(), None
         try:
+            while not (self._tab_closed() or page_drawn()):
+                await asyncio.sleep(POLL_SECONDS)
             async for outcomes in job.updates(TICK_SECONDS if job.plan else CALL_TICK_SECONDS):
-                while not (self._tab_closed() or page_drawn()):
-                    await asyncio.sleep(POLL_SECONDS)
                 self._show_progress(job, what, time.monotonic() - started)
                 yield outcomes
                 if self._tab_closed():
