@@ -26,7 +26,7 @@ def one_data_set(index: int, seed: int) -> dict:
     }
     genes = bf.simulate_from_prior(MODELS[index % 3], seed=seed, **settings).gene_set
     long, *short = (
-        bf.compare(genes, se=se, seed=n, jobs=1).evidence.models
+        bf.compare(genes, se=se, seed=seed + n + 1, jobs=1).evidence.models
         for n, se in enumerate([0.015, 0.1, 0.1, 0.1])
     )
     return {
@@ -38,7 +38,7 @@ def one_data_set(index: int, seed: int) -> dict:
 
 
 if __name__ == "__main__":
-    outcomes = run(Plan("errors", {}, 1, int(sys.argv[1]) if sys.argv[1:] else 60, one_data_set))
+    outcomes = run(Plan("errors", {}, 2, int(sys.argv[1]) if sys.argv[1:] else 60, one_data_set))
     shares = []
     for name in MODELS:
         gap, se = np.concatenate([outcome.value[name] for outcome in outcomes]).T

@@ -109,14 +109,6 @@ class Job:
         finally:
             self.cancel()
 
-    async def result(self) -> Any:
-        """Wait for a single call's value. If the job is cancelled, so is the wait."""
-        async for _ in self.updates(0.03):
-            pass
-        if self.cancelled:
-            raise asyncio.CancelledError
-        return self.value
-
     # The rest is for whoever does the work.
 
     @property

@@ -21,7 +21,12 @@ def pool():
 
 
 def result(job):
-    return asyncio.run(asyncio.wait_for(job.result(), 60))
+    async def follow():
+        async for _ in job.updates(0.03):
+            pass
+        return job.value
+
+    return asyncio.run(asyncio.wait_for(follow(), 60))
 
 
 def outcomes(job):

@@ -12,6 +12,9 @@ import bfexplorer as bf
 from bfexplorer.inference.estimates import Precision
 from bfexplorer.inference.importance import engine as engine_module
 from bfexplorer.inference.importance.engine import ImportanceEngine
+from bfexplorer.inference.importance.lending import blended
+from bfexplorer.inference.importance.proposals import Mixture
+from bfexplorer.inference.importance.sampling import Proposal
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.progress import Cancelled, listening
 from bfexplorer.trees.topologies import tree_space
@@ -213,5 +216,41 @@ def test_a_gene_without_the_last_base_does_not_stall_the_search_for_the_mode():
     total = engine_of(gene_set).shared_sum("concatenated", range(3))
     total.explore(0.01)
     integral = total.rows[0].integral(int(total.shares().argmax()))
-    integral.refine(25, math.inf)
+    integral.refine(25, 25, math.inf)
     assert abs(integral.log_ml - integral.log_laplace) < 3
+
+
+def test_a_gene_that_is_mostly_gaps_keeps_its_tail_of_long_trees():
+    """Few sites can be compared, so little variation is no proof of a short tree. MCMC gave the value."""
+    gene = extreme("90% gaps").select(genes="gene2")
+    found = [bf.compare(gene, se=0.05, seed=seed, jobs=1).evidence.genes[0].estimate for seed in range(6)]
+    assert np.mean([each.log_ml for each in found]) == pytest.approx(-237.65, abs=0.07)
+
+
+def test_many_topologies_of_equal_weight_do_not_add_up_their_shortfalls():
+    """MCMC gave the value, with an error of 0.02."""
+    runs = [bf.compare(extreme("saturation"), models="concatenated", seed=seed) for seed in range(3)]
+    found = [run.evidence.models["concatenated"].log_ml for run in runs]
+    assert np.mean(found) == pytest.approx(-849.54, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lent_proposal_has_the_same_spread_on_each_edge(seed):
+    rng, edges, size = np.random.default_rng(seed), 5, 7
+    whitener = np.tril(rng.normal(size=(size, size)), -1) + np.diag(rng.uniform(2, 5, size))
+    lent = Mixture(np.ones(1), rng.uniform(0.1, 0.2, (1, size)), whitener[None], size, 4.0)
+    own, order = lent._replace(means=lent.means + 1), rng.permutation(edges)
+    (mixed,) = blended(*(Proposal(None, (each,), np.zeros(1), 1) for each in (own, lent)), order).own
+
+    def moments(mean, whitener):
+        """With the last edge, which takes what the others leave, put in its place."""
+        full = np.insert(np.eye(size), edges - 1, [-1.0] * (edges - 1) + [0.0] * (size - edges + 1), axis=0)
+        root = full @ np.linalg.inv(whitener)
+        return full @ mean + (np.arange(size + 1) == edges - 1), root @ root.T
+
+    mean, covariance = moments(lent.means[0], whitener)
+    found_mean, found_covariance = moments(mixed.means[0], mixed.whiteners[0])
+    places = [*order, *range(edges, size + 1)]
+    assert found_mean == pytest.approx(mean[places])
+    assert found_covariance == pytest.approx(covariance[np.ix_(places, places)])
+    assert np.all(np.diag(mixed.whiteners[0]) > 0) and not np.triu(mixed.whiteners[0], 1).any()

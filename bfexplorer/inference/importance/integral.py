@@ -20,9 +20,9 @@ NO_WINDOW = np.zeros((0, 0))
 
 _LEAST_DRAWS = 32
 _PILOT_DRAWS = 256
-# Few saturated genes share a broad posterior, whose tails a small pilot misses. So once a pilot shows this
-# spread, the next ones cost what they would for this many genes.
-_BROAD_SPREAD, _PILOT_GENES = 1.5, 8
+# Few saturated genes share a broad posterior, whose tails a small pilot misses. So where the first proposal
+# has this spread, pilots cost what they would for this many genes.
+_BROAD_SPREAD, _PILOT_GENES = 1.3, 12
 _BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
 _TAME_SPREAD = 7.0  # past this, the weights' variance is too rough a guide to the error
 _DECISIVE_PRECISION = 25.0  # a term asked for this much is most of its sum
@@ -90,27 +90,31 @@ class Integral:
         self.first_spread = len(sample.log_weights) / sample.effective_size - 1
         return float(logsumexp(sample.log_weights) - math.log(len(sample.log_weights)))
 
-    def would_borrow(self, precision: float) -> bool:
+    def would_borrow(self, care: float) -> bool:
         """Whether it is about to begin fitting a proposal to a rugged posterior."""
-        return self.rugged and precision > _RUGGED_REFIT_PRECISION and not (self._draws or self.adaptations)
+        return self.rugged and care > _RUGGED_REFIT_PRECISION and not (self._draws or self.adaptations)
 
     def borrow(self, lender: "Integral", order: NDArray[np.intp]) -> None:
         self._proposal = blended(self._proposal, lender._proposal, order)
 
-    def refine(self, precision: float, expected_spread: float) -> None:
-        """Draw for this precision. A similar integral's spread, if tame, saves a small job its pilot run."""
+    def refine(self, precision: float, care: float, expected_spread: float) -> None:
+        """Draw for this precision, from a proposal that is good enough for a precision of `care`.
+
+        A similar integral's spread, if tame, saves a small job its pilot run.
+        """
         # A term that matters little to its sum can be rough without making the sum's error untrue.
-        tame = _TAME_SPREAD * min(max(_DECISIVE_PRECISION / precision, 1), 36) ** 0.5
+        tame = _TAME_SPREAD * min(max(_DECISIVE_PRECISION / care, 1), 36) ** 0.5
+        self._broad = bool(self._density.shared) and self.rugged and expected_spread > _BROAD_SPREAD
         if self._draws:
             if self.variance * precision <= 1:
                 return
             wild = self._counted_spread() > max(tame, 2 * self.spread)
-            if self.can_adapt and (wild or (not self.adaptations and precision > _REFIT_PRECISION)):
-                self._adapt(precision, tame)
+            if self.can_adapt and (wild or self.adaptations < self._refits_for(care)):
+                self._adapt(precision, care, tame)
             else:
                 self.spread = max(self.spread, self._counted_spread())
-        elif self.rugged or expected_spread > tame or precision > _REFIT_PRECISION:
-            self._adapt(precision, tame)
+        elif self.rugged or expected_spread > tame or care > _REFIT_PRECISION:
+            self._adapt(precision, care, tame)
         else:
             self.spread = expected_spread
         wanted = max(
@@ -140,23 +144,23 @@ class Integral:
         second_moment = self._draws * math.exp(self._log_squares - 2 * self._log_sum)
         return max(second_moment - 1, 0.0) * self._draws / (self._draws - 1)
 
-    def _adapt(self, precision: float, tame: float) -> None:
+    def _refits_for(self, care: float) -> int:
+        """Where there are long tails, each refit reaches a little further into them than the last."""
+        first = care > (_RUGGED_REFIT_PRECISION if self.rugged else _REFIT_PRECISION)
+        return first + ((self._target.long_tree or self.rugged) and care > 2 * _REFIT_PRECISION)
+
+    def _adapt(self, precision: float, care: float, tame: float) -> None:
         """Refit the proposal until its weights are tame and a better one would not repay the search."""
         self._forget()
         samples: list[Sample] = []
-        # On a long tree, each refit reaches a little further into the tails than the last.
-        refits = int(precision > (_RUGGED_REFIT_PRECISION if self.rugged else _REFIT_PRECISION))
-        refits += self._target.long_tree and precision > 2 * _REFIT_PRECISION
-        refits = max(refits, self.adaptations + bool(self.adaptations))
-        size = _PILOT_DRAWS * (1 + (precision > _DECISIVE_PRECISION) + (refits > 1))
+        refits = max(self._refits_for(care), self.adaptations + bool(self.adaptations))
+        size = _PILOT_DRAWS * (1 + (care > _DECISIVE_PRECISION) + (refits > 1))
+        if self._broad and care > _REFIT_PRECISION:
+            size *= max(_PILOT_GENES // len(self.mode), 1)
         while True:
-            growth = 1 + self.adaptations / 3
-            if self._broad and precision > _REFIT_PRECISION:
-                growth *= max(_PILOT_GENES / len(self.mode), 1)
-            samples.append(self.draw(self._pilot_size(int(size * growth))))
+            samples.append(self.draw(self._pilot_size(int(size * (1 + self.adaptations / 3)))))
             drawn = len(samples[-1].log_weights)
             self.spread = drawn / samples[-1].effective_size - 1
-            self._broad |= bool(self._density.shared) and self.rugged and self.spread > _BROAD_SPREAD
             settled = self.spread < min(tame, drawn / 8) and self.adaptations >= refits
             if (settled and self.spread * precision < 4 * drawn) or not self.can_adapt:
                 self._least_draws = max(drawn // 2, _LEAST_DRAWS)  # fewer could miss what the pilots saw

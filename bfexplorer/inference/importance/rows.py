@@ -91,12 +91,15 @@ class Row:
     def refine(self, precisions: NDArray[np.float64]) -> None:
         """Sample each cell to the precision given for it, or not at all where that is zero."""
         cells = np.flatnonzero(precisions)
+        # What rough proposals miss does not average out, so many equal cells each need the care of their sum.
+        peers = precisions.sum() ** 2 / (precisions @ precisions) if len(cells) else 1
         for cell in cells[np.argsort(-precisions[cells], kind="stable")].tolist():
             assert self._surveyed is not None
             integral = self.integral(cell)
-            if integral.would_borrow(precisions[cell]):
+            care = precisions[cell] * (peers if integral.rugged else 1)
+            if integral.would_borrow(care):
                 self._lend_to(cell)
-            integral.refine(precisions[cell], self._surveyed.first_spread)
+            integral.refine(precisions[cell], care, self._surveyed.first_spread)
             self._log_ml[cell], self._variance[cell] = integral.log_ml, max(integral.variance, 1e-12)
 
     def integral(self, cell: int) -> Integral:

@@ -59,7 +59,7 @@ class Survey:
         model, patterns = self._target.model, self._patterns
         # Without invariant sites, a tree that saturates the fastest category would show more variable sites.
         mismatch = 1 - np.square((patterns.base_counts + 1) / (patterns.base_counts.sum() + 4)).sum()
-        most_variable = patterns.variable_share + 3 / patterns.sites
+        most_variable = patterns.variable_share + 3 / patterns.comparable_sites
         if most_variable < 0.5 * mismatch / model.categories and not model.invariant:
             return []
         self._log_mass = find_mode(self._density, self._mode[None], self._held, self._others, math.inf)[2]

@@ -49,10 +49,14 @@ class Patterns:
         return float(self.counts.sum())
 
     @cached_property
+    def comparable_sites(self) -> float:
+        """Those where at least two taxa have data; or one, if there is none."""
+        return max(float(self.counts @ ((self.states != MISSING).sum(axis=0) > 1)), 1.0)
+
+    @cached_property
     def variable_share(self) -> float:
-        """The share of variable sites among those where two taxa can be compared."""
-        comparable = self.counts @ ((self.states != MISSING).sum(axis=0) > 1)
-        return float(self.counts @ (np.bitwise_and.reduce(self.states) == 0) / max(comparable, 1))
+        """Among the comparable sites."""
+        return float(self.counts @ (np.bitwise_and.reduce(self.states) == 0) / self.comparable_sites)
 
     @cached_property
     def base_counts(self) -> NDArray[np.float64]:
