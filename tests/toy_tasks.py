@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from bfexplorer.execution.plan import Plan
-from bfexplorer.progress import checkpoint
+from bfexplorer.progress import checkpoint, compile_watchers
 
 
 def draw(index, seed, pause=0.0, fail_at=None, crash_at=None, log=None):
@@ -40,3 +40,9 @@ def eventually(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
+
+
+def pretend_to_compile():
+    for watcher in compile_watchers:
+        watcher(True)
+    endless()

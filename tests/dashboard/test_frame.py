@@ -2,16 +2,18 @@ import ast
 import asyncio
 from urllib.parse import parse_qsl
 
+import holoviews as hv
 import pandas as pd
 import param
 import pytest
 
 import bfexplorer as bf
+import bfexplorer.plots.style
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.glossary import GLOSSARY, explained, tooltip
 from bfexplorer.dashboard.frame.link import apply_query, to_query
-from bfexplorer.dashboard.frame.outputs import Table
+from bfexplorer.dashboard.frame.outputs import Figure, Table
 from bfexplorer.dashboard.page import Page, Scenario
 from bfexplorer.dashboard.simulate import SimulatePage
 from bfexplorer.errors import InputError
@@ -130,3 +132,31 @@ def test_every_scenario_and_preset_is_a_valid_simulation():
     assert page.chosen_simulation() == bf.SimulationSettings.preset("as-printed")
     page.height = 0.5
     assert page.sidebar[1].value == "your own"
+
+
+@pytest.mark.parametrize(
+    ("page", "settings"),
+    [
+        ("SimulatePage", {"sites": 10**6}),
+        ("CalibratePage", {"sites": "6x1000000"}),
+        ("SweepPage", {"first": "sites", "first_values": "10, 1000000", "genes": 5}),
+    ],
+)
+def test_no_page_simulates_more_than_a_shared_server_can_hold(page, settings):
+    with pytest.raises(InputError, match="at most 20,000,000"):
+        asyncio.run(getattr(bf, page)(**settings).run())
+
+
+def test_a_figure_draws_only_its_newest_plot():
+    figure = Figure("Curves", filename="curves")
+
+    async def show_two():
+        for height in (1, 2):
+            figure.show(hv.Curve([height, height]))
+        while not figure.__panel__().visible:
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(0.2)
+
+    asyncio.run(asyncio.wait_for(show_two(), 60))
+    (renderer,) = figure.__panel__()[1].object.renderers
+    assert renderer.data_source.data["y"].tolist() == [2, 2]

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import psutil
 import pytest
-from toy_tasks import endless, eventually, toy_plan
+from toy_tasks import endless, eventually, pretend_to_compile, toy_plan
 
 from bfexplorer.errors import InputError
 from bfexplorer.execution.job import HEAD_START, MAX_UNREAD, WorkFailed
@@ -121,3 +121,10 @@ def test_a_replicate_that_always_crashes_is_a_failure_with_its_seed(pool):
     assert [outcome.value is None for outcome in found] == [False, True, False]
     assert "crashed (exit code 9)" in found[1].error
     assert found[1].seed == toy_plan(3).outcome(1).seed
+
+
+def test_a_job_is_told_that_its_worker_is_compiling():
+    with closing(Pool(2)) as pool:
+        held, free = pool.call(pretend_to_compile), pool.call(endless)
+        eventually(lambda: pool.compiling_for(held) and free.fraction)
+        assert not pool.compiling_for(free)

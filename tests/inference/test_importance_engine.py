@@ -254,3 +254,11 @@ def test_a_lent_proposal_has_the_same_spread_on_each_edge(seed):
     assert found_mean == pytest.approx(mean[places])
     assert found_covariance == pytest.approx(covariance[np.ix_(places, places)])
     assert np.all(np.diag(mixed.whiteners[0]) > 0) and not np.triu(mixed.whiteners[0], 1).any()
+
+
+def test_a_saturated_gene_gets_a_second_refit_and_a_true_error():
+    gene = bf.read_genes(DATA / "four_hard.nex", genes="saturated")
+    runs = [
+        engine_of(gene, seed).evidence(MODELS[2:], Precision(0.04)).genes[0].estimate for seed in range(100)
+    ]
+    assert np.mean([abs(run.log_ml + 11035.542) < 2 * run.se for run in runs]) >= 0.88  # MCMC's value

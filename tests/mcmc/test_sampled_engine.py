@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from scipy import special
 
+import bfexplorer as bf
 from bfexplorer.data.genes import MISSING, Gene, GeneSet
 from bfexplorer.data.reading import read_genes
 from bfexplorer.errors import InputError
 from bfexplorer.inference.engines import engine_for
-from bfexplorer.inference.estimates import Precision
+from bfexplorer.inference.estimates import LowerBound, Precision
 from bfexplorer.inference.importance.engine import ImportanceEngine
 from bfexplorer.inference.mcmc import engine as engine_module
 from bfexplorer.inference.mcmc import marginal
@@ -23,6 +24,7 @@ from bfexplorer.progress import Cancelled, listening
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
 from bfexplorer.simulation.prior import draw_topology
 from bfexplorer.studies.combinability import compare
+from bfexplorer.studies.concatenated_pairs import concatenation_plan, with_concatenated
 from bfexplorer.studies.heterotachy import simulate_conflict
 from bfexplorer.trees.splits import edge_clades, unrooted
 
@@ -169,3 +171,17 @@ def test_the_highest_peak_of_ds1_is_found(shared_data, seed):
     engine = SampledEngine(genes, model=SubstitutionModel.parse("JC"), priors=Priors(edge_rate=10), seed=seed)
     estimate = engine.evidence(("separate",), Precision(0.15)).models["separate"]
     assert abs(estimate.log_ml + 7108.42) < 3 * np.hypot(estimate.se, 0.18)
+
+
+def test_a_pair_whose_concatenation_is_only_bounded_stays_uncomputed(monkeypatch):
+    settings = bf.SimulationSettings(taxa=9, genes=2, sites=100, height=0.2, theta_ratio=0)
+    genes = bf.simulate_genes(settings, seed=1).gene_set
+    result = bf.compare_pairs(genes, model="JC", models="hetero,separate", seed=1, jobs=1)
+    plan = concatenation_plan(genes, result)
+    (log_ml,), (se,) = with_concatenated(result, [plan.outcome(0)]).estimates("concatenated")
+    whole = bf.compare(genes, model="JC", models="concatenated", seed=2, jobs=1).evidence.models[
+        "concatenated"
+    ]
+    assert abs(log_ml - whole.log_ml) < 3 * np.hypot(se, whole.se)
+    monkeypatch.setattr(SampledEngine, "concatenated", lambda *_: LowerBound(log_ml, se))
+    assert np.isnan(with_concatenated(result, [plan.outcome(0)]).estimates("concatenated")).all()

@@ -22,16 +22,18 @@ _LEAST_DRAWS = 32
 _PILOT_DRAWS = 256
 # Few saturated genes share a broad posterior, whose tails a small pilot misses. So where the first proposal
 # has this spread, pilots cost what they would for this many genes.
-_BROAD_SPREAD, _PILOT_GENES = 1.3, 12
+_BROAD_SPREAD, _PILOT_GENES = 1.3, 8
 _BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
 _TAME_SPREAD = 7.0  # past this, the weights' variance is too rough a guide to the error
 _DECISIVE_PRECISION = 25.0  # a term asked for this much is most of its sum
 _RUGGED_REFIT_PRECISION = _DECISIVE_PRECISION / 4
 _REFIT_PRECISION = 60.0  # from here on, fitting the proposal to draws always repays itself
+_SECOND_REFIT_PRECISION = 90.0  # a little less than an error of 0.1 asks
 _WORST_SPREAD = 50.0  # the cap on effort: no more draws than this for each unit of precision
 # On rugged posteriors the weights' own variance understates the squared error by about this factor, as
 # measured against long runs by verification/prior_errors.py.
 _CAUTION = 1.4
+_FEW_PEERS = 3  # as many as that measurement has
 _MAX_ADAPTATIONS = 12
 
 
@@ -105,6 +107,10 @@ class Integral:
         # A term that matters little to its sum can be rough without making the sum's error untrue.
         tame = _TAME_SPREAD * min(max(_DECISIVE_PRECISION / care, 1), 36) ** 0.5
         self._broad = bool(self._density.shared) and self.rugged and expected_spread > _BROAD_SPREAD
+        if self._broad:
+            # Its tails are missed more without the large pilots, and by many equal terms all alike.
+            alike = math.sqrt(max(care / precision / _FEW_PEERS, 1))
+            self._caution = _CAUTION * alike * (1 + (care <= _SECOND_REFIT_PRECISION))
         if self._draws:
             if self.variance * precision <= 1:
                 return
@@ -147,7 +153,7 @@ class Integral:
     def _refits_for(self, care: float) -> int:
         """Where there are long tails, each refit reaches a little further into them than the last."""
         first = care > (_RUGGED_REFIT_PRECISION if self.rugged else _REFIT_PRECISION)
-        return first + ((self._target.long_tree or self.rugged) and care > 2 * _REFIT_PRECISION)
+        return int(first) + ((self._target.long_tree or self.rugged) and care > _SECOND_REFIT_PRECISION)
 
     def _adapt(self, precision: float, care: float, tame: float) -> None:
         """Refit the proposal until its weights are tame and a better one would not repay the search."""
