@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from _measuring import SHARED_DATA
 
 import bfexplorer as bf
 from bfexplorer.examples.volvocales import simulate_volvocales
@@ -19,7 +20,7 @@ from bfexplorer.studies.tree_length_bias import MARSHALL
 from bfexplorer.trees.newick import to_newick
 
 SEED = datetime.date.today().toordinal()
-YEAST = Path(__file__).parents[2] / "shared" / "data" / "public" / "yeast" / "yeast106.nex"
+YEAST = SHARED_DATA / "public" / "yeast" / "yeast106.nex"
 TOPOLOGY = "hetero,separate"
 
 

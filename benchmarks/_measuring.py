@@ -9,9 +9,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 SAMPLE_SECONDS = 0.1
 MEMORY_CAP = 2 * 10**9
 

@@ -3,7 +3,7 @@
     python benchmarks/beside_mrbayes.py [CASE ...]
 
 A case is a NEXUS file, or a preset and a seed such as figure1:2027. MrBayes (`mb` on the PATH) does twelve
-stepping-stone runs of a million generations, which takes up to a quarter of an hour a case; its results are
+stepping-stone runs of a million generations, which takes up to half an hour a case; its results are
 kept in benchmarks/output, so delete that folder to time it again. We ask for 0.1 on every estimate.
 """
 
@@ -16,13 +16,13 @@ import tempfile
 import time
 from pathlib import Path
 
-import psutil
+from _measuring import SHARED_DATA, watching
 
 import bfexplorer as bf
 from bfexplorer.data.mrbayes import stepping_stone_file
 from bfexplorer.inference.warmup import warm_up
 
-SIX_LOW = Path(__file__).parents[2] / "shared" / "data" / "simulated" / "six_low.nex"
+SIX_LOW = SHARED_DATA / "simulated" / "six_low.nex"
 CASES = ["figure1:2027", "figure1:2028", *[str(SIX_LOW)] * SIX_LOW.exists(), "as-printed:2027"]
 OUTPUT = Path(__file__).parent / "output"
 
@@ -44,11 +44,13 @@ def mrbayes_run(genes: bf.GeneSet, sharing: str) -> float:
 def mrbayes(case: str, genes: bf.GeneSet) -> dict[str, float]:
     saved = OUTPUT / f"mrbayes-{Path(case).stem.replace(':', '-')}.json"
     if not saved.exists():
-        before = sum(psutil.Process().cpu_times()[2:4])
-        found = {sharing: mrbayes_run(genes, sharing) for sharing in ("concatenated", "hetero")}
-        found["separate"] = sum(mrbayes_run(genes.select(genes=[name]), "separate") for name in genes.names)
+        with watching() as usage:
+            found = {sharing: mrbayes_run(genes, sharing) for sharing in ("concatenated", "hetero")}
+            found["separate"] = sum(
+                mrbayes_run(genes.select(genes=[name]), "separate") for name in genes.names
+            )
         OUTPUT.mkdir(exist_ok=True)
-        saved.write_text(json.dumps(found | {"cpu": sum(psutil.Process().cpu_times()[2:4]) - before}))
+        saved.write_text(json.dumps(found | {"cpu": usage.cpu}))
     return json.loads(saved.read_text())
 
 

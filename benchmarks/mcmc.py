@@ -1,12 +1,11 @@
 """The MCMC engine's speed, beside MrBayes (`mb` on the PATH). Times are CPU seconds on one core.
 
-    python benchmarks/mcmc.py DATA_FOLDER [ess] [ds1] [compare] [scaling] [page]
+    python benchmarks/mcmc.py [ess] [ds1] [compare] [scaling] [--folder DATA]
 
 ess      Effective samples of tree length a second: Kikihia by codon position, GTR+I+G8, rate multipliers.
 ds1      Time, and distance from DS1's published marginal likelihood, over several seeds.
 compare  Kikihia's four genes under all three models, to an error of 0.5.
 scaling  Time and memory of a sweep, as sites and taxa double. A sweep makes about 6 proposals a taxon.
-page     One data set of Marshall's simulation under three treatments, as the Tree length page runs it.
 """
 
 import argparse
@@ -20,7 +19,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import psutil
+from _measuring import SHARED_DATA, watching
 
 import bfexplorer as bf
 from bfexplorer.data.mrbayes import model_commands, mrbayes_file, stepping_stone_file
@@ -28,7 +27,6 @@ from bfexplorer.data.writing import with_plain_names
 from bfexplorer.inference.mcmc.diagnostics import effective_size
 from bfexplorer.inference.mcmc.sampler import Sampler, load_kernels
 from bfexplorer.inference.mcmc.target import Target
-from bfexplorer.studies.tree_length_bias import MARSHALL
 
 DS1 = -7108.42  # MrBayes's stepping-stone mean, as the variational inference literature reprints it
 KIKIHIA = Path("public", "kikihia", "marshall.nex")
@@ -36,9 +34,9 @@ KIKIHIA = Path("public", "kikihia", "marshall.nex")
 
 def timed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[Any, float]:
     """A function's value, and the CPU seconds of this process and its finished children."""
-    before = sum(psutil.Process().cpu_times()[:4])
-    value = function(*args, **kwargs)
-    return value, sum(psutil.Process().cpu_times()[:4]) - before
+    with watching() as usage:
+        value = function(*args, **kwargs)
+    return value, usage.cpu
 
 
 def mrbayes(text: str) -> tuple[str, pd.DataFrame]:
@@ -115,26 +113,10 @@ def scaling(arguments: argparse.Namespace) -> None:
         )
 
 
-def page(arguments: argparse.Namespace) -> None:
-    settings = {"model": MARSHALL.model, "priors": MARSHALL.priors, "link": MARSHALL.link, "jobs": 1}
-    for factors in (False, True):
-        times = [
-            timed(
-                bf.tree_lengths,
-                bf.simulate_partitions(seed=seed),
-                bayes_factors=factors,
-                seed=seed,
-                **settings,
-            )[1]
-            for seed in range(5)
-        ]
-        print(f"{'with' if factors else 'without'} Bayes factors: {np.round(times, 1)} s")
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (ess, ds1, compare, scaling, page)}
+    parts = {part.__name__: part for part in (ess, ds1, compare, scaling)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path, help="holds public/kikihia and public/ds")
+    parser.add_argument("--folder", type=Path, default=SHARED_DATA, help="holds public/kikihia and public/ds")
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--generations", type=int, default=1_000_000, help="of each MrBayes run")
     parser.add_argument("--runs", type=int, default=3, help="of MrBayes on DS1")

@@ -1,4 +1,4 @@
-"""Every benchmark in this folder, one after another. Run it on a quiet machine; it takes about 90 minutes.
+"""Every benchmark in this folder, one after another. Run it on a quiet machine; it takes about two hours.
 
 python benchmarks/run.py [NAME ...]
 

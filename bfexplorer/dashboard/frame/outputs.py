@@ -79,6 +79,8 @@ class Figure(Part):
         """Show a Bokeh figure. Streaming its data through `change` is far cheaper than `update`."""
         self._pane = self._layout[1] = pn.pane.Bokeh(figure, theme=THEME, sizing_mode="stretch_width")
         self._layout.visible = True
+        if figure.document and figure.document.theme is not THEME:  # a notebook's, which overrides the pane's
+            self.change(lambda: setattr(figure.document, "theme", THEME))
 
     def change(self, edit: Callable[[], None]) -> None:
         """Edit the Bokeh figure that is shown, whose models need the document's lock."""
