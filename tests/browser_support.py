@@ -27,7 +27,7 @@ POINTS = """(window.Bokeh?.documents ?? []).flatMap(each => [...each.all_models]
 
 # Timed inside the browser: from a click to the first frame after the server's answer.
 _ROUND_TRIP = """async button => {
-    const model = [...Bokeh.documents[0].all_models].find(each => each.label == button.textContent)
+    const model = [...Bokeh.documents[0].all_models].find(each => /(as|Hide) Python/.test(each.label))
     const started = performance.now()
     const answered = new Promise(resolve => model.properties.label.change.connect(resolve))
     button.click()
