@@ -80,11 +80,11 @@ def choose_seed(seed: int | None, out: Folder | None = None) -> int:
 def sorted_apart(records: Iterable[Any]) -> tuple[tuple[Any, ...], tuple[Outcome, ...]]:
     """The records that were read from outcomes, and the outcomes that failed, each in order."""
     records = list(records)
-    finished = (each for each in records if not isinstance(each, Outcome))
-    failures = (each for each in records if isinstance(each, Outcome))
-    return tuple(sorted(finished, key=attrgetter("replicate"))), tuple(
-        sorted(failures, key=attrgetter("index"))
+    finished = sorted(
+        (each for each in records if not isinstance(each, Outcome)), key=attrgetter("replicate")
     )
+    failures = sorted((each for each in records if isinstance(each, Outcome)), key=attrgetter("index"))
+    return tuple(finished), tuple(failures)
 
 
 def failure_note(failures: Sequence[Outcome]) -> str:

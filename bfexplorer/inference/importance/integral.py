@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from bfexplorer.inference.importance.adaptation import improve
-from bfexplorer.inference.importance.density import Density
+from bfexplorer.inference.importance.density import Density, untied
 from bfexplorer.inference.importance.lending import blended
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.proposals import Mixture
@@ -185,9 +185,10 @@ class Integral:
 
     def _survey(self, *, cross_valleys: bool) -> list[list[Piece]]:
         """Each gene's pieces beside the mode's own, after moving to a higher mode if there is one."""
+        density = untied(self._density)
         for last_try in (False, False, True):
             surveys = [
-                Survey(self._target, self._density, gene, *each)
+                Survey(self._target, density, gene, *each)
                 for gene, each in enumerate(zip(self._others, self.mode, self._whiteners, strict=True))
             ]
             pieces = [survey.pieces(cross_valleys=cross_valleys) for survey in surveys]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.inference.importance.density import Density, untied
+from bfexplorer.inference.importance.density import Density
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.target import Target
 
@@ -34,14 +34,14 @@ class Piece(NamedTuple):
 class Survey:
     """One gene's surroundings, with the other genes and the edge proportions that it shares held still.
 
-    The typical length is integrated out, since holding it too would hide the tail of long trees.
+    Give it the `untied` density, since holding the typical length too would hide the tail of long trees.
     """
 
     def __init__(
         self, target: Target, density: Density, gene: int, others: float, mode: NDArray, whitener: NDArray
     ) -> None:
         self._target, self._patterns = target, target.genes[gene]
-        self._density = untied(density)._replace(
+        self._density = density._replace(
             pattern_starts=density.pattern_starts[gene : gene + 2],
             site_shares=density.site_shares[gene : gene + 1],
             couplings=density.couplings[gene : gene + 1],
