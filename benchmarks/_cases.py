@@ -16,7 +16,7 @@ from _measuring import SHARED_DATA
 import bfexplorer as bf
 from bfexplorer.examples.volvocales import simulate_volvocales
 from bfexplorer.simulation.prior import draw_topology
-from bfexplorer.studies.tree_length_bias import MARSHALL
+from bfexplorer.studies.tree_length.bias import MARSHALL
 from bfexplorer.trees.newick import to_newick
 
 SEED = datetime.date.today().toordinal()

@@ -19,7 +19,7 @@ from pathlib import Path
 from _measuring import SHARED_DATA, watching
 
 import bfexplorer as bf
-from bfexplorer.data.mrbayes import stepping_stone_file
+from bfexplorer.data.exports.mrbayes import stepping_stone_file
 from bfexplorer.inference.warmup import warm_up
 
 SIX_LOW = SHARED_DATA / "simulated" / "six_low.nex"

@@ -15,9 +15,9 @@ import psutil
 
 from bfexplorer.execution.runner import stream
 from bfexplorer.inference.warmup import warm_up
-from bfexplorer.studies.calibration import CalibrationStudy
-from bfexplorer.studies.calibration_design import DESIGNS
-from bfexplorer.studies.calibration_result import MIN_FOR_VERDICT
+from bfexplorer.studies.calibration.design import DESIGNS
+from bfexplorer.studies.calibration.result import MIN_FOR_VERDICT
+from bfexplorer.studies.calibration.study import CalibrationStudy
 
 PARTS = [*sorted(DESIGNS, key=lambda name: DESIGNS[name].taxa), "scaling"]
 SEED = 1

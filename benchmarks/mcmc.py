@@ -22,8 +22,8 @@ import pandas as pd
 from _measuring import SHARED_DATA, watching
 
 import bfexplorer as bf
-from bfexplorer.data.mrbayes import model_commands, mrbayes_file, stepping_stone_file
-from bfexplorer.data.writing import with_plain_names
+from bfexplorer.data.exports.mrbayes import model_commands, mrbayes_file, stepping_stone_file
+from bfexplorer.data.exports.writing import with_plain_names
 from bfexplorer.inference.mcmc.diagnostics import effective_size
 from bfexplorer.inference.mcmc.sampler import Sampler, load_kernels
 from bfexplorer.inference.mcmc.target import Target

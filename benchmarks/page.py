@@ -21,7 +21,7 @@ from browser_support import POINTS, Visitor, chromium, serving
 
 from bfexplorer.execution.plan import Outcome, replicate_seed
 from bfexplorer.execution.store import to_bytes
-from bfexplorer.studies.simulation import SimulationStudy
+from bfexplorer.studies.coalescent.simulation import SimulationStudy
 
 MANY_POINTS = 5000
 TARGETS = {

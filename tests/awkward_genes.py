@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bfexplorer.data.writing import to_nexus
+from bfexplorer.data.exports.writing import to_nexus
 from bfexplorer.models.substitution import SubstitutionParameters
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
 from bfexplorer.trees.splits import edge_clades

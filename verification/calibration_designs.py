@@ -10,7 +10,7 @@ from pathlib import Path
 
 import bfexplorer as bf
 from bfexplorer.cli.options import progress_bar
-from bfexplorer.studies.calibration_design import DESIGNS
+from bfexplorer.studies.calibration.design import DESIGNS
 
 PAPER = {
     "ten-genes": "no overlap; the gap spans 0",

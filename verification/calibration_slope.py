@@ -14,7 +14,7 @@ from pathlib import Path
 import bfexplorer as bf
 from bfexplorer.cli.options import progress_bar
 from bfexplorer.models.sharing import MODELS
-from bfexplorer.studies.calibration_design import parse_sites
+from bfexplorer.studies.calibration.design import parse_sites
 
 TOLERANCE = 3.0
 

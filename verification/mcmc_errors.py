@@ -21,7 +21,7 @@ from bfexplorer.models.sharing import MODELS
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.simulation.genes import simulate_genes
 from bfexplorer.simulation.settings import SimulationSettings
-from bfexplorer.studies.heterotachy import simulate_conflict
+from bfexplorer.studies.lessons.heterotachy import simulate_conflict
 
 DATA = Path(__file__).parents[1] / "tests" / "data"
 EIGHT = SimulationSettings(taxa=8, genes=2, sites=200, height=0.1, theta_ratio=0.5)

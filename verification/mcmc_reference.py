@@ -13,7 +13,7 @@ from pathlib import Path
 
 import bfexplorer as bf
 from bfexplorer.inference.mcmc.sampler import load_kernels
-from bfexplorer.studies.tree_length_bias import MARSHALL
+from bfexplorer.studies.tree_length.bias import MARSHALL
 
 KIKIHIA = {"model": "GTR+I+G8", "priors": bf.Priors(edge_rate=75)}
 SIMULATED = {"model": MARSHALL.model, "priors": MARSHALL.priors, "link": MARSHALL.link}

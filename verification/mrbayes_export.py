@@ -11,12 +11,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from bfexplorer.data.exports.mrbayes import stepping_stone_files
+from bfexplorer.data.exports.writing import save_files
 from bfexplorer.data.genes import Gene
-from bfexplorer.data.mrbayes import stepping_stone_files
-from bfexplorer.data.writing import save_files
 from bfexplorer.examples.volvocales import simulate_volvocales
 from bfexplorer.models.priors import BPIC_PRIORS, Priors
-from bfexplorer.studies.combinability import compare
+from bfexplorer.studies.genes.combinability import compare
 
 RUNS, GENERATIONS = 6, 200_000
 CASES = {

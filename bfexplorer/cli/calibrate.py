@@ -9,9 +9,9 @@ from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.models.sharing import CONCATENATED, SEPARATE
 from bfexplorer.results import Result
-from bfexplorer.studies.calibration import calibrate
-from bfexplorer.studies.calibration_design import DESIGNS, Design, parse_sites
-from bfexplorer.studies.significance import assess_dissonance
+from bfexplorer.studies.calibration.design import DESIGNS, Design, parse_sites
+from bfexplorer.studies.calibration.significance import assess_dissonance
+from bfexplorer.studies.calibration.study import calibrate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ from bfexplorer.cli.options import (
     print_result,
     progress_bar,
 )
-from bfexplorer.studies.combinability import compare
+from bfexplorer.studies.genes.combinability import compare
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

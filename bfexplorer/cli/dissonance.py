@@ -5,10 +5,10 @@ from pathlib import Path
 
 from bfexplorer.cli.inputs import names
 from bfexplorer.cli.options import add_json_option, print_result, progress_bar
-from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.data.exports.csv_tables import to_csv
+from bfexplorer.data.exports.writing import save_files
 from bfexplorer.data.tree_samples import read_tree_samples
-from bfexplorer.data.writing import save_files
-from bfexplorer.studies.dissonance import measure_dissonance
+from bfexplorer.studies.genes.dissonance import measure_dissonance
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

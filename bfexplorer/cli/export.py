@@ -5,10 +5,10 @@ import json
 
 from bfexplorer.cli.inputs import add_input_options, genes_from, names
 from bfexplorer.cli.options import add_inference_options, add_json_option, add_models_option, priors_from
+from bfexplorer.data.exports.group_export import EDGES, export_groups
+from bfexplorer.data.exports.mrbayes import GENERATIONS, stepping_stone_files
+from bfexplorer.data.exports.writing import save_files, to_fasta, to_nexus, to_partition_file
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.group_export import EDGES, export_groups
-from bfexplorer.data.mrbayes import GENERATIONS, stepping_stone_files
-from bfexplorer.data.writing import save_files, to_fasta, to_nexus, to_partition_file
 from bfexplorer.errors import InputError
 
 _ADVICE = {

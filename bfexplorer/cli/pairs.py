@@ -5,9 +5,9 @@ import argparse
 from bfexplorer.cli import compare
 from bfexplorer.cli.inputs import genes_from
 from bfexplorer.cli.options import inference_from, print_result, progress_bar
-from bfexplorer.data.csv_tables import to_csv
-from bfexplorer.data.writing import save_files
-from bfexplorer.studies.congruence import compare_pairs
+from bfexplorer.data.exports.csv_tables import to_csv
+from bfexplorer.data.exports.writing import save_files
+from bfexplorer.studies.genes.congruence import compare_pairs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from bfexplorer.cli.options import (
 from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS
 from bfexplorer.inference.mcmc.target import MULTIPLIERS, TREATMENTS
 from bfexplorer.likelihood.partials_model import SPANS
-from bfexplorer.studies.posterior import ESS, sample_posterior
+from bfexplorer.studies.tree_length.posterior import ESS, sample_posterior
 
 
 def add_chain_options(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from bfexplorer.checks import field_names
 from bfexplorer.cli import options
 from bfexplorer.cli.running import add_running_options, running_from
 from bfexplorer.simulation.settings import PRESETS, LogNormal, SimulationSettings
-from bfexplorer.studies.simulation import simulate
+from bfexplorer.studies.coalescent.simulation import simulate
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

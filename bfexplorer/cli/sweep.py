@@ -6,10 +6,10 @@ from pathlib import Path
 
 from bfexplorer.cli import options
 from bfexplorer.cli.running import add_running_options, running_from
-from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.errors import InputError
-from bfexplorer.studies.sweep import run_sweep
-from bfexplorer.studies.sweep_spec import SweepSpec
+from bfexplorer.studies.coalescent.sweep import run_sweep
+from bfexplorer.studies.coalescent.sweep_spec import SweepSpec
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

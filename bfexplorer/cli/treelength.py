@@ -15,9 +15,9 @@ from bfexplorer.cli.sample import add_chain_options
 from bfexplorer.errors import InputError
 from bfexplorer.inference.mcmc.target import TREATMENTS, UNLINKED
 from bfexplorer.simulation.partitions import SITES
-from bfexplorer.studies.tree_length import ALL_TREATMENTS, CONTROLS, tree_lengths
-from bfexplorer.studies.tree_length_bias import MARSHALL, RATIOS, tree_length_bias
-from bfexplorer.studies.tree_length_prior import edge_prior_sensitivity
+from bfexplorer.studies.tree_length.bias import MARSHALL, RATIOS, tree_length_bias
+from bfexplorer.studies.tree_length.edge_prior import edge_prior_sensitivity
+from bfexplorer.studies.tree_length.study import ALL_TREATMENTS, CONTROLS, tree_lengths
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

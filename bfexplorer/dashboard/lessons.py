@@ -16,8 +16,8 @@ from bfexplorer.plots.harmonic_mean import harmonic_mean_plot
 from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree
 from bfexplorer.simulation.genes import simulate_genes
 from bfexplorer.simulation.settings import SimulationSettings
-from bfexplorer.studies.harmonic_mean import EDGE_RATES, try_harmonic_mean
-from bfexplorer.studies.posterior import ESS
+from bfexplorer.studies.lessons.harmonic_mean import EDGE_RATES, try_harmonic_mean
+from bfexplorer.studies.tree_length.posterior import ESS
 
 
 class GeneTreesPage(Page):

@@ -12,16 +12,16 @@ from bfexplorer.dashboard.frame.replicates import Replicates, check_bases
 from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.dashboard.page import Scenario
 from bfexplorer.dashboard.simulating import SimulatingPage, page_parameters
-from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Plan, choose_seed
 from bfexplorer.execution.store import StoredStudy
 from bfexplorer.models.sharing import parse_models
 from bfexplorer.plots.sweep import QUANTITIES, WINS, cells_curves, cells_heat_map
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.sweep import SweepStudy
-from bfexplorer.studies.sweep_result import Sweep
-from bfexplorer.studies.sweep_spec import SweepSpec, format_values, parameter_name, parse_values
+from bfexplorer.studies.coalescent.sweep import SweepStudy
+from bfexplorer.studies.coalescent.sweep_result import Sweep
+from bfexplorer.studies.coalescent.sweep_spec import SweepSpec, format_values, parameter_name, parse_values
 
 MAX_VALUES = 20
 NOTHING = "nothing"

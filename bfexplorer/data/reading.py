@@ -6,19 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from bfexplorer.data.alignment import Alignment
-from bfexplorer.data.fasta import is_fasta, read_fasta
+from bfexplorer.data.exports.writing import SIMULATED_LABEL
+from bfexplorer.data.formats.fasta import is_fasta, read_fasta
+from bfexplorer.data.formats.nexus import read_nexus
+from bfexplorer.data.formats.nexus_syntax import is_nexus
+from bfexplorer.data.formats.partition_files import is_raxml_partitions, read_raxml_partitions
+from bfexplorer.data.formats.phylip import is_phylip, read_phylip
 from bfexplorer.data.genes import GeneSet, check_enough_taxa
 from bfexplorer.data.limits import MAX_GENES, check_limit
 from bfexplorer.data.merging import Piece, merge_pieces
 from bfexplorer.data.names import find_names, listing, name_list, shown, told_apart
-from bfexplorer.data.nexus import read_nexus
-from bfexplorer.data.nexus_syntax import is_nexus
-from bfexplorer.data.partition_files import is_raxml_partitions, read_raxml_partitions
 from bfexplorer.data.partitioning import cut_into_genes
-from bfexplorer.data.phylip import is_phylip, read_phylip
 from bfexplorer.data.site_sets import SiteSets
 from bfexplorer.data.sources import PathLike, Paths, Source, Upload, from_paths, from_uploads
-from bfexplorer.data.writing import SIMULATED_LABEL
 from bfexplorer.errors import InputError
 from bfexplorer.trees.topologies import MIN_TAXA
 

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field
 
+from bfexplorer.data.formats.nexus_syntax import unquote
 from bfexplorer.data.limits import MAX_NESTING, MAX_RANGES, MAX_SITE_SETS, check_limit
 from bfexplorer.data.names import name_key, shown
-from bfexplorer.data.nexus_syntax import unquote
 from bfexplorer.errors import InputError
 
 Sites = frozenset[range]  # counted from zero; ranges, so that a set costs the same however long it is

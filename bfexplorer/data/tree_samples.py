@@ -5,12 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bfexplorer.data.formats.nexus_syntax import QUOTED, unquote
+from bfexplorer.data.formats.tree_files import TreeFile, TreeText, is_tree_file, read_tree_file
 from bfexplorer.data.genes import check_enough_taxa
 from bfexplorer.data.limits import MAX_GENES, MAX_TREE_TAXA, MAX_TREES, check_limit
 from bfexplorer.data.names import counted, find_names, listing, name_key, shown, told_apart
-from bfexplorer.data.nexus_syntax import QUOTED, unquote
 from bfexplorer.data.sources import Paths, Source, Upload, from_paths, from_uploads
-from bfexplorer.data.tree_files import TreeFile, TreeText, is_tree_file, read_tree_file
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
 from bfexplorer.trees.splits import Topology, unrooted

@@ -7,9 +7,9 @@ import numpy as np
 
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import BLUE, INK, MODEL_COLOURS, PINK
-from bfexplorer.studies.calibration_result import Calibration
-from bfexplorer.studies.calibration_statistics import expected_share
-from bfexplorer.studies.significance import DissonanceTest
+from bfexplorer.studies.calibration.result import Calibration
+from bfexplorer.studies.calibration.significance import DissonanceTest
+from bfexplorer.studies.calibration.statistics import expected_share
 
 RELIABILITY_REACH = 8.0  # beyond this log Bayes factor, theory says all or none
 _ROUND_VALUES = [step * 10**power for power in range(8) for step in (1, 3)]

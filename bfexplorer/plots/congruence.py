@@ -23,8 +23,8 @@ from bfexplorer.plots.gene_order import (
 from bfexplorer.plots.style import KeepSquare, no_wheel_zoom
 from bfexplorer.plots.theme import BLUE, CONFLICT, INK, SEQUENTIAL
 from bfexplorer.plots.trees import bare
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.verdicts import STRONG
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.verdicts import STRONG
 
 MAX_LINES = 3000
 _MAX_LABELS = 130

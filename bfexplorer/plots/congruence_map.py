@@ -22,8 +22,8 @@ from bfexplorer.plots.gene_order import (
 )
 from bfexplorer.plots.theme import DIVERGING, INK
 from bfexplorer.plots.trees import bare
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.verdicts import VERY_STRONG
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.verdicts import VERY_STRONG
 
 MAX_CELLS = 500  # along a side; with more genes a cell is the mean of a block of pairs
 _MAX_LABELS = 34

@@ -4,7 +4,7 @@ import holoviews as hv
 
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import INK, PALETTE
-from bfexplorer.studies.discordance import Discordance
+from bfexplorer.studies.coalescent.discordance import Discordance
 
 _MARKERS = ("circle", "square", "triangle", "diamond")
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from bfexplorer.models.sharing import HETERO, SEPARATE
 from bfexplorer.plots.theme import CONFLICT, INK, PALETTE
-from bfexplorer.studies.congruence_result import Congruence
+from bfexplorer.studies.genes.congruence_result import Congruence
 
 HEIGHT = 440
 _LABEL_CHARACTERS = 14

@@ -5,7 +5,7 @@ import numpy as np
 
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import BLUE, VERMILION
-from bfexplorer.studies.harmonic_mean import HarmonicMeans
+from bfexplorer.studies.lessons.harmonic_mean import HarmonicMeans
 
 
 def harmonic_mean_plot(result: HarmonicMeans, *, height: int = 320) -> hv.Overlay:

@@ -3,7 +3,7 @@
 import holoviews as hv
 
 from bfexplorer.plots.trees import ShownTree, tree_plot
-from bfexplorer.studies.heterotachy import StuckChains
+from bfexplorer.studies.lessons.heterotachy import StuckChains
 
 MAX_ENDINGS = 3
 

@@ -5,7 +5,7 @@ import holoviews as hv
 from bfexplorer.errors import InputError
 from bfexplorer.plots import simulation_points as points
 from bfexplorer.plots.style import frame
-from bfexplorer.studies.simulation_result import Simulation
+from bfexplorer.studies.coalescent.simulation_result import Simulation
 
 
 def dissonance_scatter(simulation: Simulation, *, count: str = "deep_coalescences") -> hv.Overlay:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.plots.theme import MODEL_COLOURS, MODEL_MARKERS
-from bfexplorer.studies.simulation_result import INFORMATIVE, Replicate, Simulation
+from bfexplorer.studies.coalescent.simulation_result import INFORMATIVE, Replicate, Simulation
 
 HEIGHT = 370
 COUNTS = {"deep_coalescences": "Deep coalescences per gene", "extra_lineages": "Extra lineages per gene"}

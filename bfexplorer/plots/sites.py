@@ -10,11 +10,11 @@ from bokeh.models import HoverTool
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import BLUE, CONFLICT, INK, ORANGE
 from bfexplorer.plots.trees import ShownTree, tree_plot
-from bfexplorer.studies.bootstrap import BootstrapTest
-from bfexplorer.studies.conflict import Conflict
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.dissonance import Dissonance
-from bfexplorer.studies.sites import SiteSupport
+from bfexplorer.studies.genes.bootstrap import BootstrapTest
+from bfexplorer.studies.genes.conflict import Conflict
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.dissonance import Dissonance
+from bfexplorer.studies.genes.sites import SiteSupport
 
 MAX_SITES = 3000
 MAX_GROUPS = 12

@@ -13,8 +13,8 @@ from bfexplorer.errors import InputError
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import INK, MODEL_COLOURS, MODEL_MARKERS, PALETTE, SEQUENTIAL
-from bfexplorer.studies.sweep_result import ENDS, compared_models, sweep_cells, swept_parameters
-from bfexplorer.studies.sweep_spec import parameter_name, value_text
+from bfexplorer.studies.coalescent.sweep_result import ENDS, compared_models, sweep_cells, swept_parameters
+from bfexplorer.studies.coalescent.sweep_spec import parameter_name, value_text
 
 WINS = "wins"
 QUANTITIES = {

@@ -15,9 +15,9 @@ from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import BLUE, GREEN, INK, OLIVE, PALETTE, PINK, VERMILION
 from bfexplorer.plots.trees import ShownTree, tree_plot
 from bfexplorer.simulation.partitions import TRUE_LENGTH, TRUE_TREE
-from bfexplorer.studies.tree_length_bias import TreeLengthBias, true_values
-from bfexplorer.studies.tree_length_prior import OVERALL, EdgePriorSensitivity
-from bfexplorer.studies.tree_length_result import TreeLengths
+from bfexplorer.studies.tree_length.bias import TreeLengthBias, true_values
+from bfexplorer.studies.tree_length.edge_prior import OVERALL, EdgePriorSensitivity
+from bfexplorer.studies.tree_length.result import TreeLengths
 from bfexplorer.trees.consensus import Consensus
 
 MAX_PARTITIONS = 12  # more would not be readable; the tables hold them all

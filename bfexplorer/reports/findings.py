@@ -8,10 +8,10 @@ import pandas as pd
 from bfexplorer.data.names import counted, find_names, listing
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
-from bfexplorer.studies import verdicts
-from bfexplorer.studies.combinability import Comparison
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.sensitivity import PriorSensitivity
+from bfexplorer.studies.genes import verdicts
+from bfexplorer.studies.genes.combinability import Comparison
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.sensitivity import PriorSensitivity
 from bfexplorer.trees.newick import to_newick
 
 Analysed = Congruence | Comparison  # one gene alone has no pairs

@@ -13,11 +13,11 @@ from bfexplorer.progress import part_of_the_work
 from bfexplorer.reports import findings
 from bfexplorer.reports.methods import methods_paragraph
 from bfexplorer.results import Result
-from bfexplorer.studies.combinability import compare
-from bfexplorer.studies.conflict import examine_conflict
-from bfexplorer.studies.congruence import compare_pairs
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.sensitivity import prior_sensitivity
+from bfexplorer.studies.genes.combinability import compare
+from bfexplorer.studies.genes.conflict import examine_conflict
+from bfexplorer.studies.genes.congruence import compare_pairs
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.sensitivity import prior_sensitivity
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -22,11 +22,11 @@ from bfexplorer.plots.sites import bootstrap_plot, conflict_trees, group_trees, 
 from bfexplorer.reports import findings
 from bfexplorer.reports.methods import methods_paragraph, prior_terms
 from bfexplorer.results import Result
-from bfexplorer.studies.bootstrap import BootstrapTest
-from bfexplorer.studies.combinability import Comparison
-from bfexplorer.studies.conflict import Conflict
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.sensitivity import PriorSensitivity
+from bfexplorer.studies.genes.bootstrap import BootstrapTest
+from bfexplorer.studies.genes.combinability import Comparison
+from bfexplorer.studies.genes.conflict import Conflict
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.sensitivity import PriorSensitivity
 
 
 @dataclass(frozen=True)

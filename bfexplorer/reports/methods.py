@@ -13,12 +13,12 @@ from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.reports.findings import Analysed, overall_of
 from bfexplorer.results import Result
-from bfexplorer.studies.bootstrap import BootstrapTest
-from bfexplorer.studies.combinability import Comparison
-from bfexplorer.studies.conflict import Conflict
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.sensitivity import PriorSensitivity
-from bfexplorer.studies.verdicts import POSITIVE
+from bfexplorer.studies.genes.bootstrap import BootstrapTest
+from bfexplorer.studies.genes.combinability import Comparison
+from bfexplorer.studies.genes.conflict import Conflict
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.sensitivity import PriorSensitivity
+from bfexplorer.studies.genes.verdicts import POSITIVE
 from bfexplorer.trees.clade_table import FIRM_SUPPORT
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 

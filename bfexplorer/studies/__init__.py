@@ -1,1 +1,1 @@
-"""One module per question."""
+"""A package for each question."""

@@ -15,7 +15,7 @@ import bfexplorer as bf
 from bfexplorer.dashboard.genes import GenesPage
 from bfexplorer.dashboard.genes.request import TooMany
 from bfexplorer.dashboard.genes.sources import load_source
-from bfexplorer.data.writing import to_fasta
+from bfexplorer.data.exports.writing import to_fasta
 from bfexplorer.plots.congruence import CongruenceGraph
 
 SMALL = {"page": "genes", "source": "no-information", "model": "JC", "seed": 1}

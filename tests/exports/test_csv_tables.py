@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.data.exports.csv_tables import to_csv
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from bfexplorer.data.exports.group_export import export_groups
+from bfexplorer.data.exports.mrbayes import stepping_stone_file
+from bfexplorer.data.exports.writing import save_files
 from bfexplorer.data.genes import MISSING, Gene
-from bfexplorer.data.group_export import export_groups
-from bfexplorer.data.mrbayes import stepping_stone_file
-from bfexplorer.data.writing import save_files
 from bfexplorer.errors import InputError
 from bfexplorer.examples.volvocales import simulate_volvocales
 from bfexplorer.models.priors import BPIC_PRIORS, Priors

@@ -5,8 +5,8 @@ import pytest
 from gene_files import BOTH, GENES, ONE, TAXA, TWO, fasta, nexus, read, spelled
 
 from bfexplorer.cli.main import main
+from bfexplorer.data.exports.writing import to_fasta, to_nexus, zip_files
 from bfexplorer.data.reading import read_genes
-from bfexplorer.data.writing import to_fasta, to_nexus, zip_files
 
 
 def test_a_long_alignment_reads_back():

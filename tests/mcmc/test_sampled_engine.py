@@ -23,9 +23,9 @@ from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParame
 from bfexplorer.progress import Cancelled, listening
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
 from bfexplorer.simulation.prior import draw_topology
-from bfexplorer.studies.combinability import compare
-from bfexplorer.studies.concatenated_pairs import concatenation_plan, with_concatenated
-from bfexplorer.studies.heterotachy import simulate_conflict
+from bfexplorer.studies.genes.combinability import compare
+from bfexplorer.studies.genes.concatenated_pairs import concatenation_plan, with_concatenated
+from bfexplorer.studies.lessons.heterotachy import simulate_conflict
 from bfexplorer.trees.splits import edge_clades, unrooted
 
 DATA = Path(__file__).parents[1] / "data"

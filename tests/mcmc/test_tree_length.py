@@ -8,7 +8,7 @@ from bfexplorer.cli.main import main
 from bfexplorer.execution.store import load
 from bfexplorer.plots.export import figure_bytes
 from bfexplorer.simulation.partitions import TRUE_LENGTH, TRUE_TREE
-from bfexplorer.studies.tree_length_bias import BiasStudy
+from bfexplorer.studies.tree_length.bias import BiasStudy
 
 RATES = str(Path(__file__).parents[1] / "data" / "rates_3_1_9.nex")
 MARSHALL = ["--model", "HKY+G", "--edge-prior", "exp:5.247", "--link", "frequencies"]

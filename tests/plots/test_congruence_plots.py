@@ -9,7 +9,7 @@ import bfexplorer as bf
 from bfexplorer.inference.estimates import TopologyTests
 from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
 from bfexplorer.plots.congruence_map import MAX_CELLS, CongruenceMap
-from bfexplorer.studies.sites import parse_site_numbers, sites_text
+from bfexplorer.studies.genes.sites import parse_site_numbers, sites_text
 
 
 @pytest.fixture(scope="module")

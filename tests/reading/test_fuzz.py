@@ -11,12 +11,12 @@ from gene_files import BOTH, ONE, SETS, TWO, fasta, matrix, nexus, phylip, read,
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from bfexplorer.data.exports.writing import to_nexus
 from bfexplorer.data.inspection import inspect_genes
 from bfexplorer.data.names import name_key
 from bfexplorer.data.tree_samples import holds_tree_samples, read_uploaded_tree_samples
-from bfexplorer.data.writing import to_nexus
 from bfexplorer.errors import InputError
-from bfexplorer.studies.dissonance import measure_dissonance
+from bfexplorer.studies.genes.dissonance import measure_dissonance
 
 LONG_RUN = int(os.environ.get("BFEXPLORER_FUZZ_EXAMPLES", "0"))
 fuzz = settings(

@@ -13,10 +13,10 @@ from bfexplorer.execution.plan import replicate_seed
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.plots.export import figure_bytes
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.calibration import CalibrationStudy
-from bfexplorer.studies.calibration_design import Design, format_sites, parse_sites
-from bfexplorer.studies.calibration_result import PriorReplicate
-from bfexplorer.studies.significance import fit_hetero
+from bfexplorer.studies.calibration.design import Design, format_sites, parse_sites
+from bfexplorer.studies.calibration.result import PriorReplicate
+from bfexplorer.studies.calibration.significance import fit_hetero
+from bfexplorer.studies.calibration.study import CalibrationStudy
 
 DATA = Path(__file__).parents[1] / "data"
 SMALL = Design(4, (30, 20))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from bfexplorer.studies import calibration_statistics as statistics
+from bfexplorer.studies.calibration import statistics
 from bfexplorer.studies.intervals import mean_interval, share_interval
 
 

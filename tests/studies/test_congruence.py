@@ -10,7 +10,7 @@ import bfexplorer as bf
 from bfexplorer.examples.volvocales import MAIN_TOPOLOGY, OTHER_TOPOLOGY, PLANTED_GENES, simulate_volvocales
 from bfexplorer.models.substitution import SubstitutionParameters
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
-from bfexplorer.studies.bootstrap import likelihood_gain
+from bfexplorer.studies.genes.bootstrap import likelihood_gain
 from bfexplorer.trees.splits import edge_clades
 from bfexplorer.trees.topologies import tree_space
 

@@ -7,7 +7,7 @@ import pytest
 from bfexplorer.cli.main import main
 from bfexplorer.data.tree_samples import read_tree_samples, read_uploaded_tree_samples
 from bfexplorer.simulation.prior import draw_topology
-from bfexplorer.studies.dissonance import measure_dissonance
+from bfexplorer.studies.genes.dissonance import measure_dissonance
 from bfexplorer.trees.distribution import TreeDistribution, dissonance
 from bfexplorer.trees.newick import to_newick
 

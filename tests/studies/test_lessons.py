@@ -10,7 +10,7 @@ import pytest
 import bfexplorer as bf
 from bfexplorer.examples.decisive_codon import CODON_SITES
 from bfexplorer.plots.export import figure_bytes
-from bfexplorer.studies.harmonic_mean import log_harmonic_mean
+from bfexplorer.studies.lessons.harmonic_mean import log_harmonic_mean
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import pytest
 
 import bfexplorer as bf
 from bfexplorer.execution.plan import Outcome
-from bfexplorer.studies.simulation import SimulationStudy
+from bfexplorer.studies.coalescent.simulation import SimulationStudy
 
 SMALL = {"taxa": 4, "genes": 3, "sites": 300, "model": "JC", "simulating_model": "JC", "seed": 1, "jobs": 1}
 

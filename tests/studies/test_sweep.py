@@ -10,8 +10,8 @@ from bfexplorer.cli.main import main
 from bfexplorer.plots.export import figure_bytes
 from bfexplorer.plots.sweep import QUANTITIES
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.simulation import SimulationStudy
-from bfexplorer.studies.sweep_spec import SweepSpec, format_values, parse_values
+from bfexplorer.studies.coalescent.simulation import SimulationStudy
+from bfexplorer.studies.coalescent.sweep_spec import SweepSpec, format_values, parse_values
 
 QUICK = {
     "taxa": 4,

@@ -3,7 +3,7 @@ from itertools import combinations
 import pytest
 
 from bfexplorer.inference.estimates import BayesFactor, Estimate, Evidence, GeneEvidence
-from bfexplorer.studies.verdicts import judge, strength
+from bfexplorer.studies.genes.verdicts import judge, strength
 from bfexplorer.trees.distribution import TreeDistribution
 from bfexplorer.trees.topologies import tree_space
 

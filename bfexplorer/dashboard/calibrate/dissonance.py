@@ -7,13 +7,13 @@ from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.outputs import Figure, download
 from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.dashboard.frame.work import Work
-from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.plan import Outcome
 from bfexplorer.execution.pool import shared_pool
 from bfexplorer.plots.calibration import dissonance_test_plot
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.significance import DEFAULT_REPLICATES, DissonanceTest, fit_hetero
+from bfexplorer.studies.calibration.significance import DEFAULT_REPLICATES, DissonanceTest, fit_hetero
 
 _SLOT = "dissonance"
 

@@ -15,7 +15,7 @@ from bfexplorer.dashboard.frame.replicates import Replicates, check_bases
 from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.page import Page, Scenario, se_setting
-from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.plan import Plan, choose_seed
 from bfexplorer.execution.store import StoredStudy
@@ -23,9 +23,9 @@ from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.models.sharing import parse_models
 from bfexplorer.plots.calibration import RELIABILITY_REACH, calibration_densities, reliability_plot
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.calibration import CalibrationStudy
-from bfexplorer.studies.calibration_design import DESIGNS, Design, format_sites, parse_sites
-from bfexplorer.studies.calibration_result import Calibration
+from bfexplorer.studies.calibration.design import DESIGNS, Design, format_sites, parse_sites
+from bfexplorer.studies.calibration.result import Calibration
+from bfexplorer.studies.calibration.study import CalibrationStudy
 
 RELIABILITY_SECONDS = 4.0  # between redraws of that plot, which changes slowly
 

@@ -13,7 +13,7 @@ from bokeh.events import Tap
 from bfexplorer.dashboard.frame.glossary import explained
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane
 from bfexplorer.dashboard.frame.turns import drawing_turn
-from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.plots.theme import THEME
 
 

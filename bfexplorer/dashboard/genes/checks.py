@@ -12,9 +12,9 @@ from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.text import Part, Text
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.dashboard.genes.request import Request
+from bfexplorer.data.exports.mrbayes import model_commands, stepping_stone_files
+from bfexplorer.data.exports.writing import zip_files
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.mrbayes import model_commands, stepping_stone_files
-from bfexplorer.data.writing import zip_files
 from bfexplorer.errors import InputError
 from bfexplorer.execution.pool import shared_pool
 from bfexplorer.models.sharing import SEPARATE
@@ -22,8 +22,8 @@ from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.plots.sites import bootstrap_plot
 from bfexplorer.reports.findings import priors_table
 from bfexplorer.results import Result
-from bfexplorer.studies.bootstrap import bootstrap_plan, bootstrap_result
-from bfexplorer.studies.sensitivity import prior_sensitivity
+from bfexplorer.studies.genes.bootstrap import bootstrap_plan, bootstrap_result
+from bfexplorer.studies.genes.sensitivity import prior_sensitivity
 
 RESAMPLES = 200
 

@@ -20,9 +20,9 @@ from bfexplorer.errors import InputError
 from bfexplorer.plots.sites import conflict_trees, site_plot
 from bfexplorer.reports import findings
 from bfexplorer.results import Result
-from bfexplorer.studies.conflict import Conflict, with_sites
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.sites import SiteSupport, parse_site_numbers, sites_text
+from bfexplorer.studies.genes.conflict import Conflict, with_sites
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.sites import SiteSupport, parse_site_numbers, sites_text
 
 SLOT = "closer look"
 _REACH = 0.012  # how near a click must be to a site, as a share of the gene

@@ -23,12 +23,12 @@ from bfexplorer.execution.pool import shared_pool
 from bfexplorer.models.sharing import CONCATENATED, MODELS, parse_models
 from bfexplorer.reports.findings import Analysed, overall_of
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.combinability import compare
-from bfexplorer.studies.concatenated_pairs import concatenation_plan, with_concatenated
-from bfexplorer.studies.congruence import congruence_stages
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.dissonance import measure_dissonance
-from bfexplorer.studies.verdicts import checked_threshold
+from bfexplorer.studies.genes.combinability import compare
+from bfexplorer.studies.genes.concatenated_pairs import concatenation_plan, with_concatenated
+from bfexplorer.studies.genes.congruence import congruence_stages
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.dissonance import measure_dissonance
+from bfexplorer.studies.genes.verdicts import checked_threshold
 
 REDRAW_SECONDS = 2.0  # while CONCATENATED fills in
 VIEW = "view"

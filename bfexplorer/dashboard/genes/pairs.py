@@ -11,7 +11,7 @@ from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
 from bfexplorer.plots.congruence_map import CongruenceMap
 from bfexplorer.reports.findings import graph_note
-from bfexplorer.studies.congruence_result import Congruence
+from bfexplorer.studies.genes.congruence_result import Congruence
 
 
 class PairsView(Part):

@@ -10,8 +10,8 @@ from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.inspection import Inspection, inspect_genes
 from bfexplorer.errors import InputError
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.congruence import MAX_PAIRED_GENES
-from bfexplorer.studies.sites import exclude_sites, parse_site_numbers
+from bfexplorer.studies.genes.congruence import MAX_PAIRED_GENES
+from bfexplorer.studies.genes.sites import exclude_sites, parse_site_numbers
 from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA
 
 

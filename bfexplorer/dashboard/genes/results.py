@@ -17,9 +17,9 @@ from bfexplorer.dashboard.genes.request import Request
 from bfexplorer.dashboard.genes.tabs import Tabs
 from bfexplorer.dashboard.genes.tree_samples import dissonance_view
 from bfexplorer.reports import findings
-from bfexplorer.studies.conflict import rival_trees
-from bfexplorer.studies.congruence_result import Congruence
-from bfexplorer.studies.dissonance import Dissonance
+from bfexplorer.studies.genes.conflict import rival_trees
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.dissonance import Dissonance
 
 _NOTE_CHARACTERS = 130
 

@@ -14,14 +14,14 @@ from bfexplorer.dashboard.frame.outputs import Figure, Table, download, file_but
 from bfexplorer.dashboard.frame.text import Part, Text, asset
 from bfexplorer.dashboard.genes.checks import Checks, inexpressible
 from bfexplorer.dashboard.genes.request import Request
-from bfexplorer.data.writing import zip_files
+from bfexplorer.data.exports.writing import zip_files
 from bfexplorer.models.sharing import CONCATENATED
 from bfexplorer.plots.sites import MAX_GROUPS, group_trees
 from bfexplorer.reports import findings
 from bfexplorer.reports.html_report import report_writer
 from bfexplorer.reports.methods import methods_paragraph
 from bfexplorer.results import Result
-from bfexplorer.studies.congruence_result import Congruence
+from bfexplorer.studies.genes.congruence_result import Congruence
 
 GROUPS, OUTLIERS, PAIRS, MODELS, CHECKS, METHODS, DATA = TABS = (
     "Groups", "Outliers", "Pairs", "Marginal likelihoods", "Second opinions", "Methods", "What was read",

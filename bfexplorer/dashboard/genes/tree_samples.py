@@ -7,7 +7,7 @@ from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.dashboard.genes.tabs import table
 from bfexplorer.plots.sites import sample_trees
 from bfexplorer.reports.findings import TREES_NOTE
-from bfexplorer.studies.dissonance import Dissonance
+from bfexplorer.studies.genes.dissonance import Dissonance
 
 
 def dissonance_view(dissonance: Dissonance) -> pn.Column:

@@ -7,11 +7,11 @@ from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Work
-from bfexplorer.data.writing import to_nexus
+from bfexplorer.data.exports.writing import to_nexus
 from bfexplorer.inference.estimates import LowerBound
 from bfexplorer.plots.congruence import congruence_graph
 from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree, topology_key, topology_posteriors
-from bfexplorer.studies.simulation import ReplicateDetail, SimulationStudy
+from bfexplorer.studies.coalescent.simulation import ReplicateDetail, SimulationStudy
 
 _GRAPH_CAPTION = "A line joins two genes if SEPARATE beats HETERO for them, or if their clades conflict."
 _SCROLL = """<script>

@@ -18,15 +18,15 @@ from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.dashboard.simulate.scatter import LiveScatter
 from bfexplorer.dashboard.simulate.scenarios import SCENARIOS
 from bfexplorer.dashboard.simulating import DISTRIBUTED, SimulatingPage, page_parameters
-from bfexplorer.data.csv_tables import to_csv
+from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.execution.plan import Outcome, Plan, choose_seed
 from bfexplorer.execution.store import StoredStudy
 from bfexplorer.models.sharing import parse_models
 from bfexplorer.plots.simulation_points import COUNTS
 from bfexplorer.simulation.settings import PRESETS
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.simulation import SimulationStudy
-from bfexplorer.studies.simulation_result import Replicate, Simulation
+from bfexplorer.studies.coalescent.simulation import SimulationStudy
+from bfexplorer.studies.coalescent.simulation_result import Replicate, Simulation
 
 TABLE_SECONDS = 2.0
 DETAIL = "detail"

@@ -27,8 +27,8 @@ from bfexplorer.plots.simulation_points import (
     position,
 )
 from bfexplorer.plots.theme import INK
-from bfexplorer.studies.simulation import SimulationStudy
-from bfexplorer.studies.simulation_result import Replicate, Simulation
+from bfexplorer.studies.coalescent.simulation import SimulationStudy
+from bfexplorer.studies.coalescent.simulation_result import Replicate, Simulation
 
 REACH = 0.03  # how near a click must be to a point, as a share of each axis
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bfexplorer.data.writing import zip_files
+from bfexplorer.data.exports.writing import zip_files
 
 
 class KeptChains:

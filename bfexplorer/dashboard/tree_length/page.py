@@ -39,10 +39,16 @@ from bfexplorer.execution.store import StoredStudy
 from bfexplorer.inference.mcmc.target import TREATMENTS, UNLINKED
 from bfexplorer.models.priors import Priors
 from bfexplorer.simulation.partitions import SITES, ratio_text, simulate_partitions
-from bfexplorer.studies.heterotachy import mistaken_heterotachy, simulate_conflict
-from bfexplorer.studies.tree_length import ALL_TREATMENTS, SE, PartitionedAnalysis, parse_treatments, treat
-from bfexplorer.studies.tree_length_bias import MARSHALL, RATIOS, BiasStudy, TreeLengthBias
-from bfexplorer.studies.tree_length_prior import parse_edge_rates, vary_prior
+from bfexplorer.studies.lessons.heterotachy import mistaken_heterotachy, simulate_conflict
+from bfexplorer.studies.tree_length.bias import MARSHALL, RATIOS, BiasStudy, TreeLengthBias
+from bfexplorer.studies.tree_length.edge_prior import parse_edge_rates, vary_prior
+from bfexplorer.studies.tree_length.study import (
+    ALL_TREATMENTS,
+    SE,
+    PartitionedAnalysis,
+    parse_treatments,
+    treat,
+)
 
 _STUDIES = {
     "Treatments of one data set": ONE,

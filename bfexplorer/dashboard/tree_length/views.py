@@ -17,10 +17,10 @@ from bfexplorer.plots.tree_length import (
     tree_length_plot,
 )
 from bfexplorer.simulation.partitions import TRUE_LENGTH
-from bfexplorer.studies.heterotachy import StuckChains
-from bfexplorer.studies.tree_length_bias import TreeLengthBias
-from bfexplorer.studies.tree_length_prior import EdgePriorSensitivity
-from bfexplorer.studies.tree_length_result import TreeLengths
+from bfexplorer.studies.lessons.heterotachy import StuckChains
+from bfexplorer.studies.tree_length.bias import TreeLengthBias
+from bfexplorer.studies.tree_length.edge_prior import EdgePriorSensitivity
+from bfexplorer.studies.tree_length.result import TreeLengths
 
 _INTERVALS = "Posterior means and 95% intervals."
 

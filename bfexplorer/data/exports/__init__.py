@@ -1,0 +1,1 @@
+"""Files written for users and for other programs."""

@@ -1,0 +1,1 @@
+"""How large a log Bayes factor, or a dissonance, must be to mean something."""

@@ -1,0 +1,1 @@
+"""What deep coalescence does to gene trees, and to the verdict."""

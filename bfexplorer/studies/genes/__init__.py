@@ -1,0 +1,1 @@
+"""May these genes be analysed together? Comparisons, pairs, branches and hypotheses."""

@@ -1,0 +1,132 @@
+"""A closer look at one gene or one pair: the two trees at issue, and the sites that favour each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.data.names import counted, find_names
+from bfexplorer.errors import InputError
+from bfexplorer.inference.estimates import GeneEvidence
+from bfexplorer.results import Result
+from bfexplorer.studies.analysis import Analysis
+from bfexplorer.studies.genes.combinability import Comparison
+from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.sites import SiteSupport, site_support
+from bfexplorer.trees.newick import to_newick
+from bfexplorer.trees.splits import Topology
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Rival:
+    """A topology, whose it is, and its clades' posterior probabilities there."""
+
+    title: str
+    topology: Topology
+    support: Mapping[int, float]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Conflict(Result):
+    """`rivals` are two trees, or one if nothing else has any support. `sites` has one entry a gene."""
+
+    genes: tuple[str, ...]
+    taxa: tuple[str, ...]
+    rivals: tuple[Rival, ...]
+    analysis: Analysis
+    sites: tuple[SiteSupport, ...] = ()
+
+    def summary(self) -> str:
+        if len(self.rivals) == 1:
+            return "No other tree has any support, so there are no sites to compare."
+        first, second = self.rivals
+        trees = f"The first tree is {first.title}, and the second is {second.title}."
+        return " ".join([trees, *(each.summary() for each in self.sites)])
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each site of each gene."""
+        import pandas as pd
+
+        frames = [each.to_frame().assign(gene=each.gene) for each in self.sites]
+        columns = ["gene", "site", "support", "bases"]
+        return pd.concat(frames, ignore_index=True)[columns] if frames else pd.DataFrame(columns=columns)
+
+    def tables(self) -> "list[pd.DataFrame]":
+        """The strongest sites."""
+        frame = self.to_frame()
+        strongest = frame.support.abs().sort_values(ascending=False, kind="stable").index
+        return [frame.loc[strongest].groupby("gene").head(5).sort_values("gene", kind="stable")]
+
+    def to_dict(self) -> dict[str, Any]:
+        trees = [
+            {"title": each.title, "tree": to_newick(each.topology, self.taxa, support=each.support)}
+            for each in self.rivals
+        ]
+        return {"genes": list(self.genes), "trees": trees, "sites": [each.to_dict() for each in self.sites]}
+
+
+def examine_conflict(
+    gene_set: GeneSet,
+    *,
+    result: Congruence | Comparison,
+    genes: str | Sequence[str],
+    excluded: Mapping[str, Iterable[int]] | None = None,
+) -> Conflict:
+    """The trees at issue for one gene or two, and each site's support for one over the other.
+
+    Two genes are set against each other, and one gene against the largest group that has another tree.
+    Where there is no difference, the rival is the first gene's second best topology.
+
+    Args:
+        excluded: The sites that `result` was computed without. Give the genes with those sites still in
+            them, and the others keep their numbers.
+    """
+    return with_sites(rival_trees(result, genes), gene_set, excluded or {})
+
+
+def rival_trees(result: Congruence | Comparison, genes: str | Sequence[str]) -> Conflict:
+    """The part of `examine_conflict` that needs no computing."""
+    overall, groups = (result.overall, result.groups) if isinstance(result, Congruence) else (result, ())
+    every = overall.evidence.genes
+    chosen = [every[index] for index in find_names(genes, [gene.name for gene in every], "gene")]
+    if len(chosen) > 2:
+        raise InputError(f"Choose one gene or two, not {len(chosen)}.")
+    own, *others = (_ranked(gene, 0) for gene in chosen)
+    if not others:
+        others = [
+            Rival(f"group {number}'s ({counted(len(group.genes), 'gene')})", group.tree, group.support)
+            for number, group in enumerate(groups, start=1)
+        ]
+    if len(chosen[0].posterior.probabilities) > 1:
+        others.append(_ranked(chosen[0], 1))
+    rivals = [own, *(other for other in others if other.topology != own.topology)][:2]
+    return Conflict(tuple(gene.name for gene in chosen), overall.taxa, tuple(rivals), overall.analysis)
+
+
+def with_sites(conflict: Conflict, gene_set: GeneSet, excluded: Mapping[str, Iterable[int]]) -> Conflict:
+    if len(conflict.rivals) == 1:
+        return conflict
+    first, second = (rival.topology for rival in conflict.rivals)
+    gene_set, analysis = gene_set.select(taxa=conflict.taxa), conflict.analysis
+    sites = tuple(
+        site_support(
+            gene_set,
+            gene=gene,
+            first=first,
+            second=second,
+            model=analysis.model,
+            priors=analysis.priors,
+            excluded=excluded.get(gene, ()),
+        )
+        for gene in conflict.genes
+    )
+    return replace(conflict, sites=sites)
+
+
+def _ranked(gene: GeneEvidence, rank: int) -> Rival:
+    probabilities = gene.posterior.probabilities
+    topology = sorted(probabilities, key=probabilities.__getitem__, reverse=True)[rank]
+    return Rival(f"{gene.name}'s {'second ' * rank}best", topology, gene.posterior.clade_probabilities)

@@ -1,0 +1,1 @@
+"""Pitfalls, shown on purpose."""

@@ -1,0 +1,1 @@
+"""What partitions and priors do to tree length."""

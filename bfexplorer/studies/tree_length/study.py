@@ -1,0 +1,152 @@
+"""Marshall, Simon & Buckley 2006: does ignoring rate differences among partitions inflate tree length?"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from bfexplorer.checks import checked_choices, checked_number
+from bfexplorer.data.genes import Gene, GeneSet
+from bfexplorer.errors import InputError
+from bfexplorer.execution.plan import Folder
+from bfexplorer.execution.pool import worker_count
+from bfexplorer.inference.estimates import Precision
+from bfexplorer.inference.mcmc.diagnostics import NotConverged
+from bfexplorer.inference.mcmc.marginal import Marginal
+from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS, Sampler, load_kernels
+from bfexplorer.inference.mcmc.target import FIXED, TREATMENTS, Target, parse_link
+from bfexplorer.models.priors import Priors
+from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.progress import part_of_the_work
+from bfexplorer.studies.tree_length.posterior import ESS, ESS_LIMITS, converged, resumed_seed
+from bfexplorer.studies.tree_length.result import Treated, TreeLengths
+
+UNPARTITIONED = "unpartitioned"  # all sites as one partition
+RANDOM = "random"  # sites dealt at random into partitions of the same sizes, at fixed rates
+CONTROLS = (UNPARTITIONED, RANDOM)
+ALL_TREATMENTS = TREATMENTS + CONTROLS
+
+SE = 0.5
+
+
+def parse_treatments(names: str | Sequence[str]) -> tuple[str, ...]:
+    """Treatments and controls, or one string of them with commas, in the standard order."""
+    return checked_choices("treatment", names, ALL_TREATMENTS)
+
+
+@dataclass(frozen=True)
+class PartitionedAnalysis:
+    """What every treatment has in common, checked."""
+
+    model: str = "GTR+G"
+    priors: Priors = Priors()
+    link: tuple[str, ...] = ()
+    ess: float = ESS
+
+    @classmethod
+    def of(
+        cls, model: str | SubstitutionModel, priors: Priors, link: str | Sequence[str], ess: float = ESS
+    ) -> "PartitionedAnalysis":
+        ess = checked_number("The ESS to reach", ess, *ESS_LIMITS)
+        return cls(str(SubstitutionModel.parse(model)), priors, parse_link(link), ess)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"link": list(self.link)}
+
+    def sampler(self, gene_set: GeneSet, treatment: str, seed: int, jobs: int | None) -> Sampler:
+        genes = gene_set.genes
+        if len(genes) < 2 and treatment != UNPARTITIONED:
+            raise InputError(
+                "Treatments differ only when there are several partitions, and these data have one. "
+                "Split them by codon position (--by codon), or give a partition file."
+            )
+        if treatment in CONTROLS:
+            sites = np.hstack([gene.states for gene in genes])
+            if treatment == UNPARTITIONED:
+                genes = (Gene("all", sites),)
+            else:
+                shuffled = np.random.default_rng(seed).permutation(sites, axis=1)
+                parts = np.split(shuffled, np.cumsum([gene.sites for gene in genes[:-1]]), axis=1)
+                genes = tuple(Gene(f"random{number}", part) for number, part in enumerate(parts, 1))
+        model, kind = SubstitutionModel.parse(self.model), FIXED if treatment in CONTROLS else treatment
+        target = Target(genes, model, self.priors, kind, self.link)
+        return Sampler(target, seed=(seed, ALL_TREATMENTS.index(treatment)), threads=worker_count(jobs))
+
+
+def treat(
+    gene_set: GeneSet,
+    analysis: PartitionedAnalysis,
+    treatments: Sequence[str],
+    *,
+    se: float | None,
+    seed: int,
+    jobs: int | None = 1,
+    max_sweeps: int = MAX_SWEEPS,
+    out: Folder | None = None,
+) -> Iterator[TreeLengths]:
+    """The result so far: after each treatment, and then, if `se` is given, after each marginal likelihood."""
+    se = None if se is None or len(treatments) < 2 else Precision(se).se
+    samplers = {name: analysis.sampler(gene_set, name, seed, jobs) for name in treatments}
+    result = TreeLengths(gene_set.taxa, analysis.to_dict(), seed, gene_set.simulated)
+    load_kernels()
+    share = (1.0 if se is None else 0.75) / len(samplers)
+    for done, (name, sampler) in enumerate(samplers.items()):
+        try:
+            with part_of_the_work(done * share, (done + 1) * share, f"Sampling {name}"):
+                folder = None if out is None else Path(out, name)
+                treated = Treated.of(converged(sampler, gene_set, analysis.ess, max_sweeps, folder))
+            result = replace(result, treatments={**result.treatments, name: treated})
+        except NotConverged as error:
+            result = replace(result, unconverged={**result.unconverged, name: str(error)})
+        yield result
+    if se is None:
+        return
+    for done, (name, treated) in enumerate(result.treatments.items()):
+        marginal = Marginal(samplers[name], analysis.ess)
+        with (
+            part_of_the_work(0.75 + done * share / 3, 0.75 + (done + 1) * share / 3, f"Integrating {name}"),
+            threadpool_limits(1),
+        ):
+            marginal.refine(se)
+        result = replace(
+            result, treatments={**result.treatments, name: replace(treated, evidence=marginal.estimate)}
+        )
+        yield result
+
+
+def tree_lengths(
+    gene_set: GeneSet,
+    *,
+    model: str | SubstitutionModel = "GTR+G",
+    priors: Priors = Priors(),
+    treatments: str | Sequence[str] = TREATMENTS,
+    link: str | Sequence[str] = (),
+    bayes_factors: bool = True,
+    se: float | None = None,
+    ess: float = ESS,
+    max_sweeps: int = MAX_SWEEPS,
+    seed: int | None = None,
+    jobs: int | None = None,
+    out: Folder | None = None,
+) -> TreeLengths:
+    """Posterior tree length under each treatment of the partitions' rates. Each gene is a partition.
+
+    Args:
+        treatments: From "fixed", "multipliers" and "unlinked", and the controls "unpartitioned" and "random".
+        link: The substitution parameters that partitions share, such as "frequencies", or "all".
+        bayes_factors: Also find each treatment's marginal likelihood, to an error of `se` (default 0.5).
+        ess: The effective sample size that every parameter reaches.
+        max_sweeps: A treatment that has not converged after this many for each chain gets no result.
+        seed: Fixes the result, whatever `jobs` is.
+        out: Each treatment's chains and files go in a folder in this one. The same call resumes there.
+    """
+    analysis, chosen = PartitionedAnalysis.of(model, priors, link, ess), parse_treatments(treatments)
+    seed = resumed_seed(seed, [] if out is None else [Path(out, name) for name in ALL_TREATMENTS])
+    se = (SE if se is None else se) if bayes_factors else None
+    *_, result = treat(
+        gene_set, analysis, chosen, se=se, seed=seed, jobs=jobs, max_sweeps=max_sweeps, out=out
+    )
+    return result
