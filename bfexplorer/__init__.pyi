@@ -7,7 +7,6 @@ from .dashboard.simulate import SimulatePage as SimulatePage
 from .dashboard.sweep import SweepPage as SweepPage
 from .dashboard.tree_length import TreeLengthPage as TreeLengthPage
 from .data.exports.mrbayes import stepping_stone_files as stepping_stone_files
-from .data.exports.writing import save_files as save_files
 from .data.exports.writing import to_fasta as to_fasta
 from .data.exports.writing import to_nexus as to_nexus
 from .data.genes import Gene as Gene
@@ -22,6 +21,7 @@ from .inference.mcmc.diagnostics import NotConverged as NotConverged
 from .models.priors import BPIC_PRIORS as BPIC_PRIORS
 from .models.priors import Priors as Priors
 from .models.substitution import SubstitutionModel as SubstitutionModel
+from .outputs import save_files as save_files
 from .plots.calibration import calibration_densities as calibration_densities
 from .plots.calibration import dissonance_test_plot as dissonance_test_plot
 from .plots.calibration import reliability_plot as reliability_plot

@@ -14,6 +14,7 @@ LAYERS = [
     *(
         "errors",
         "checks",
+        "outputs",
         "progress",
         "threads",
         "results",

@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from bfexplorer.data.exports.mrbayes import stepping_stone_files
-from bfexplorer.data.exports.writing import save_files
 from bfexplorer.data.genes import Gene
 from bfexplorer.examples.volvocales import simulate_volvocales
 from bfexplorer.models.priors import BPIC_PRIORS, Priors
+from bfexplorer.outputs import save_files
 from bfexplorer.studies.genes.combinability import compare
 
 RUNS, GENERATIONS = 6, 200_000

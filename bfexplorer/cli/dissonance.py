@@ -1,13 +1,13 @@
 """`bfexplorer dissonance`: information and dissonance of posterior tree samples."""
 
 import argparse
-from pathlib import Path
 
 from bfexplorer.cli.inputs import names
 from bfexplorer.cli.options import add_json_option, print_result, progress_bar
+from bfexplorer.cli.outputs import add_output_file
 from bfexplorer.data.exports.csv_tables import to_csv
-from bfexplorer.data.exports.writing import save_files
 from bfexplorer.data.tree_samples import read_tree_samples
+from bfexplorer.outputs import save_file
 from bfexplorer.studies.genes.dissonance import measure_dissonance
 
 
@@ -25,8 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--taxa", type=names, metavar="a,b", help="prune to these taxa; the first is the outgroup"
     )
-    parser.add_argument("--clades", type=Path, metavar="FILE.csv", help="save the whole table by clade")
-    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    add_output_file(parser, "--clades", "save the whole table by clade, as CSV")
     add_json_option(parser)
 
 
@@ -36,6 +35,6 @@ def run(arguments: argparse.Namespace) -> None:
             arguments.inputs, skip=arguments.skip, rooted=arguments.rooted, taxa=arguments.taxa
         )
         result = measure_dissonance(trees)
-    if path := arguments.clades:
-        save_files({path.name: to_csv(result.clade_frame())}, path.parent, overwrite=arguments.overwrite)
     print_result(result, arguments)
+    if arguments.clades:
+        save_file(arguments.clades, to_csv(result.clade_frame()), overwrite=arguments.overwrite)

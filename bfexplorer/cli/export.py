@@ -5,11 +5,13 @@ import json
 
 from bfexplorer.cli.inputs import add_input_options, genes_from, names
 from bfexplorer.cli.options import add_inference_options, add_json_option, add_models_option, priors_from
+from bfexplorer.cli.outputs import add_output_folder
 from bfexplorer.data.exports.group_export import EDGES, export_groups
 from bfexplorer.data.exports.mrbayes import GENERATIONS, stepping_stone_files
-from bfexplorer.data.exports.writing import save_files, to_fasta, to_nexus, to_partition_file
+from bfexplorer.data.exports.writing import to_fasta, to_nexus, to_partition_file
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
+from bfexplorer.outputs import save_files
 
 _ADVICE = {
     "stepping-stone": "Run `mb FILE` on each, and read the mean marginal likelihood that it prints. "
@@ -20,8 +22,8 @@ _ADVICE = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser)
-    parser.add_argument("--out", default="export", metavar="DIR", help="the folder to write (default export)")
-    parser.add_argument("--overwrite", action="store_true", help="replace files that are already there")
+    # Which files depends on --format. There is no analysis to lose, so they are checked as they are saved.
+    add_output_folder(parser, "--out", "the folder to write (default export)", holds=(), default="export")
     parser.add_argument(
         "--format",
         choices=("stepping-stone", "groups", "nexus", "fasta"),

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from importlib.metadata import version
 
+from bfexplorer.cli.outputs import checked_outputs
 from bfexplorer.errors import InputError
 
 COMMANDS = {
@@ -50,7 +51,8 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module.add_arguments(command)
                 command.set_defaults(run=module.run)
         arguments = parser.parse_args(words)
-        return arguments.run(arguments) or 0
+        with checked_outputs(arguments):
+            return arguments.run(arguments) or 0
     except (InputError, OSError) as error:
         print(f"bfexplorer: error: {error}", file=sys.stderr)
         return 2

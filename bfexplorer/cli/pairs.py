@@ -5,18 +5,22 @@ import argparse
 from bfexplorer.cli import compare
 from bfexplorer.cli.inputs import genes_from
 from bfexplorer.cli.options import inference_from, print_result, progress_bar
+from bfexplorer.cli.outputs import add_output_folder
 from bfexplorer.data.exports.csv_tables import to_csv
-from bfexplorer.data.exports.writing import save_files
+from bfexplorer.outputs import save_files
 from bfexplorer.studies.genes.congruence import compare_pairs
+
+GROUP_FILES = ("README.txt", "names.csv", "group[0-9]*.fasta", "group[0-9]*.nex")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     compare.add_arguments(parser)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler for the CONCATENATED pairs")
-    parser.add_argument(
+    add_output_folder(
+        parser,
         "--export",
-        metavar="DIR",
-        help="write every pair as CSV, and each group's files for IQ-TREE and MrBayes",
+        "write every pair as CSV, and each group's files for IQ-TREE and MrBayes",
+        holds=("pairs.csv", "genes.csv", *GROUP_FILES),
     )
 
 
@@ -31,4 +35,4 @@ def run(arguments: argparse.Namespace) -> None:
     print_result(result, arguments)
     if arguments.export:
         tables = {"pairs.csv": to_csv(result.to_frame()), "genes.csv": to_csv(result.genes_frame())}
-        save_files(tables | result.group_files(genes), arguments.export)
+        save_files(tables | result.group_files(genes), arguments.export, overwrite=arguments.overwrite)

@@ -1,17 +1,17 @@
 """The options of every command that runs many replicates."""
 
 import argparse
-from pathlib import Path
 from typing import Any
+
+from bfexplorer.cli.outputs import add_study_folder
 
 
 def add_running_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("saving and scaling")
-    group.add_argument(
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="save each replicate here as it finishes; the same command resumes, and more replicates extend",
+    add_study_folder(
+        parser,
+        "save each replicate here as it finishes; the same command resumes, and more replicates extend",
+        group=group,
     )
     group.add_argument(
         "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler, not on local cores"

@@ -1,7 +1,6 @@
 """`bfexplorer sample`"""
 
 import argparse
-from pathlib import Path
 
 from bfexplorer.cli.inputs import add_input_options, genes_from
 from bfexplorer.cli.options import (
@@ -11,6 +10,7 @@ from bfexplorer.cli.options import (
     priors_from,
     progress_bar,
 )
+from bfexplorer.cli.outputs import add_study_folder
 from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS
 from bfexplorer.inference.mcmc.target import MULTIPLIERS, TREATMENTS
 from bfexplorer.likelihood.partials_model import SPANS
@@ -34,11 +34,10 @@ def add_chain_options(parser: argparse.ArgumentParser) -> None:
         default=MAX_SWEEPS,
         help="give up after this many a chain (default %(default)s)",
     )
-    group.add_argument(
-        "--out",
-        type=Path,
-        metavar="DIR",
-        help="save the work here as it goes, and the .p, .t and consensus files; the same command resumes",
+    add_study_folder(
+        parser,
+        "save the work here as it goes, and the .p, .t and consensus files; the same command resumes",
+        group=group,
     )
 
 

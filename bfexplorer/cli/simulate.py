@@ -1,12 +1,13 @@
 """`bfexplorer simulate`."""
 
 import argparse
-from pathlib import Path
 from typing import Any
 
 from bfexplorer.checks import field_names
 from bfexplorer.cli import options
+from bfexplorer.cli.outputs import add_output_file
 from bfexplorer.cli.running import add_running_options, running_from
+from bfexplorer.outputs import save_file
 from bfexplorer.simulation.settings import PRESETS, LogNormal, SimulationSettings
 from bfexplorer.studies.coalescent.simulation import simulate
 
@@ -34,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_inference_options(parser)
     add_running_options(parser)
     options.add_json_option(parser)
-    parser.add_argument("--figure", type=_figure_path, metavar="FILE", help="save the scatter: .svg or .pdf")
+    add_output_file(parser, "--figure", "save the scatter: .svg or .pdf", suffixes=(".svg", ".pdf"))
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -53,10 +54,11 @@ def run(arguments: argparse.Namespace) -> int:
         )
     options.print_result(result, arguments)
     if arguments.figure:
-        from bfexplorer.plots.export import save_figure
+        from bfexplorer.plots.export import figure_bytes
         from bfexplorer.plots.simulation import dissonance_scatter
 
-        save_figure(dissonance_scatter(result), arguments.figure)
+        figure = figure_bytes(dissonance_scatter(result), arguments.figure.suffix[1:].lower())
+        save_file(arguments.figure, figure, overwrite=arguments.overwrite)
     return 0 if result.replicates else 1
 
 
@@ -66,10 +68,3 @@ def _quantity(text: str) -> float | LogNormal:
         return LogNormal(float(mean), float(sd)) if comma else float(mean)
     except ValueError:
         raise argparse.ArgumentTypeError(f"write a number, or MEAN,SD, not {text!r}") from None
-
-
-def _figure_path(text: str) -> Path:
-    path = Path(text)
-    if path.suffix.lower() not in (".svg", ".pdf") or not path.parent.is_dir():
-        raise argparse.ArgumentTypeError(f"name an .svg or .pdf file in a folder that exists, not {text!r}")
-    return path

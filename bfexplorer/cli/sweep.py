@@ -2,12 +2,13 @@
 
 import argparse
 from dataclasses import replace
-from pathlib import Path
 
 from bfexplorer.cli import options
+from bfexplorer.cli.outputs import add_output_file
 from bfexplorer.cli.running import add_running_options, running_from
 from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.errors import InputError
+from bfexplorer.outputs import save_file
 from bfexplorer.studies.coalescent.sweep import run_sweep
 from bfexplorer.studies.coalescent.sweep_spec import SweepSpec
 
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "the dashboard's Sweep page writes one",
     )
     parser.add_argument("--replicates", type=int, help="for each grid point, in place of the spec's")
-    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each replicate")
+    add_output_file(parser, "--csv", "write a row for each replicate")
     options.add_inference_options(parser)
     parser.set_defaults(model=None)  # so that the spec's stands unless one is given
     add_running_options(parser)
@@ -29,8 +30,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     spec = SweepSpec.read(arguments.spec)
-    if arguments.csv and not arguments.csv.parent.is_dir() and arguments.csv.parent != arguments.out:
-        raise InputError(f"There is no folder {arguments.csv.parent} to write {arguments.csv.name} in.")
     if arguments.model and "model" in spec.grid:
         raise InputError("The spec sweeps over the model, so leave out --model.")
 
@@ -43,6 +42,6 @@ def run(arguments: argparse.Namespace) -> None:
         result = run_sweep(
             replace(spec, analysis=analysis, **given("replicates", "seed")), **running_from(arguments)
         )
-    if arguments.csv:
-        arguments.csv.write_text(to_csv(result.table), encoding="utf-8", newline="")
     options.print_result(result, arguments)
+    if arguments.csv:
+        save_file(arguments.csv, to_csv(result.table), overwrite=arguments.overwrite)

@@ -9,6 +9,7 @@ from bfexplorer.data.genes import GeneSet
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.outputs import save_file
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.reports import findings
 from bfexplorer.reports.methods import methods_paragraph
@@ -42,8 +43,9 @@ class Report(Result):
 
         return html_report(self.result, genes=self.genes, checks=self.checks)
 
-    def save(self, path: str | Path) -> None:
-        Path(path).write_bytes(self.to_html().encode())
+    def save(self, path: str | Path, *, overwrite: bool = False) -> None:
+        """Write the HTML file. One that is already there is replaced only with `overwrite`."""
+        save_file(path, self.to_html(), overwrite=overwrite)
 
     def summary(self) -> str:
         return "Simulated data. " * self.genes.simulated + findings.headline(self.result)

@@ -10,11 +10,11 @@ import pytest
 
 from bfexplorer.data.exports.group_export import export_groups
 from bfexplorer.data.exports.mrbayes import stepping_stone_file
-from bfexplorer.data.exports.writing import save_files
 from bfexplorer.data.genes import MISSING, Gene
 from bfexplorer.errors import InputError
 from bfexplorer.examples.volvocales import simulate_volvocales
 from bfexplorer.models.priors import BPIC_PRIORS, Priors
+from bfexplorer.outputs import save_files
 
 TAXA = ("<b>=1+1</b>", "Müller's wren]; quit;", "日本", "2")
 NAMES = ("28S", "all", "uce-10.nex", "Uce 10 nex")

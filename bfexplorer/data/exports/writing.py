@@ -5,15 +5,13 @@ import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.data.alignment import SYMBOLS
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.names import listing, plain_names, told_apart
-from bfexplorer.errors import InputError
+from bfexplorer.data.names import plain_names, told_apart
 from bfexplorer.trees.newick import quote
 
 SIMULATED_LABEL = "[These data are simulated.]"
@@ -83,18 +81,6 @@ def renamings(original: GeneSet, plain: GeneSet) -> list[tuple[str, str]]:
     """Each name that was changed, and what it became."""
     pairs = zip((*original.taxa, *original.names), (*plain.taxa, *plain.names), strict=True)
     return [(old, new) for old, new in pairs if old != new]
-
-
-def save_files(files: Mapping[str, str], folder: str | Path, *, overwrite: bool = False) -> list[Path]:
-    """Write files, given by name and text, into a folder. If one would be lost, none is written."""
-    contents = {Path(folder, name): text.encode() for name, text in files.items()}
-    taken = [path.name for path, data in contents.items() if path.exists() and path.read_bytes() != data]
-    if taken and not overwrite:
-        raise InputError(f"{folder} already has {listing(taken)}. Choose another folder, or --overwrite.")
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for path, data in contents.items():
-        path.write_bytes(data)
-    return list(contents)
 
 
 def zip_files(files: Mapping[str, str]) -> bytes:

@@ -11,7 +11,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bfexplorer.checks import checked_count, checked_number
-from bfexplorer.data.exports.writing import save_files
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Folder, choose_seed
@@ -32,6 +31,7 @@ from bfexplorer.inference.mcmc.sweep import Draws, join_draws
 from bfexplorer.inference.mcmc.target import MULTIPLIERS, Floats, Target, parse_link
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.outputs import save_files
 from bfexplorer.results import Result
 from bfexplorer.trees.consensus import Consensus, majority_rule
 from bfexplorer.trees.distribution import TreeDistribution
