@@ -19,6 +19,7 @@ from bfexplorer.inference.importance.density import decode
 from bfexplorer.inference.importance.engine import ImportanceEngine
 from bfexplorer.likelihood.pruning import EDGES, EXCHANGEABILITIES, FREQUENCIES, SCALE, SHAPE, log_likelihoods
 from bfexplorer.likelihood.subtrees import join_order
+from bfexplorer.models.sharing import CONCATENATED
 from bfexplorer.models.substitution import gamma_rate_table
 
 GENES = bf.read_genes(Path(__file__).parents[2] / "shared" / "data" / "simulated" / "six_mid.nex")
@@ -79,7 +80,7 @@ def posterior_draws(row, best: int, rng: np.random.Generator) -> np.ndarray:
 
 def main() -> None:
     engine = ImportanceEngine(GENES, model=bf.SubstitutionModel(), priors=bf.Priors(), seed=1)
-    total = engine.shared_sum("concatenated", range(COUNT))
+    total = engine.sum_for(*CONCATENATED.parts(range(COUNT)))
     print(
         "engine",
         engine.solve({"concatenated": [total]}, ("concatenated",), Precision(0.02))[0][

@@ -12,8 +12,8 @@ from bfexplorer.cli.options import (
 )
 from bfexplorer.cli.outputs import add_study_folder
 from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS
-from bfexplorer.inference.mcmc.target import MULTIPLIERS, TREATMENTS
 from bfexplorer.likelihood.partials_model import SPANS
+from bfexplorer.models.sharing import MULTIPLIERS, TREATMENTS
 from bfexplorer.studies.tree_length.posterior import ESS, sample_posterior
 
 

@@ -13,7 +13,7 @@ from bfexplorer.cli.options import (
 )
 from bfexplorer.cli.sample import add_chain_options
 from bfexplorer.errors import InputError
-from bfexplorer.inference.mcmc.target import TREATMENTS, UNLINKED
+from bfexplorer.models.sharing import TREATMENTS, UNLINKED
 from bfexplorer.simulation.partitions import SITES
 from bfexplorer.studies.tree_length.bias import MARSHALL, RATIOS, tree_length_bias
 from bfexplorer.studies.tree_length.edge_prior import edge_prior_sensitivity

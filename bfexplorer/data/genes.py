@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 
 from bfexplorer.data.names import counted, find_names, listing, told_apart
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import MISSING, Alphabet
 from bfexplorer.trees.topologies import MIN_TAXA
-
-# A state is the set of bases a symbol allows, one bit each: A = 1, C = 2, G = 4, T = 8.
-MISSING = 15
 
 # What a file can say of a site's place in a codon, besides 1, 2 and 3.
 UNASSIGNED, NONCODING, ALREADY_SPLIT = 0, 4, 5
@@ -28,6 +26,7 @@ class Gene:
     name: str
     states: NDArray[np.uint8]
     codon_positions: NDArray[np.uint8] | None = None
+    alphabet: Alphabet = Alphabet.DNA
 
     @property
     def sites(self) -> int:
@@ -40,8 +39,8 @@ class Gene:
 
     @property
     def variable_sites(self) -> int:
-        """How many sites no single base explains. Gaps and ambiguity codes alone do not vary."""
-        return int(np.count_nonzero(np.bitwise_and.reduce(self.states, axis=0) == 0))
+        """How many sites no single letter explains. Gaps and ambiguity codes alone do not vary."""
+        return int(np.count_nonzero(self.alphabet.shared_letters(self.states) == 0))
 
     def patterns(self) -> tuple[NDArray[np.uint8], NDArray[np.intp], NDArray[np.intp]]:
         """The distinct columns (taxa by patterns), how often each occurs, and each site's pattern."""
@@ -68,6 +67,10 @@ class GeneSet:
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(gene.name for gene in self.genes)
+
+    @property
+    def alphabets(self) -> set[Alphabet]:
+        return {gene.alphabet for gene in self.genes}
 
     def select(
         self, *, genes: str | Iterable[str] | None = None, taxa: str | Iterable[str] | None = None

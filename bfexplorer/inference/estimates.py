@@ -1,8 +1,10 @@
 """What an engine is asked, and what it answers."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,45 +47,64 @@ class Precision:
         return max(self.se, self.relative * abs(log_bf))
 
 
+class Bound(StrEnum):
+    """What a number is when it is no estimate. An estimate's bound is None."""
+
+    LOWER = "lower"  # may be too low by any amount, and too high only by its error
+    UPPER = "upper"
+    UNKNOWN = "unknown"  # a lower bound plus an upper one, which says nothing
+
+
+def opposite(bound: Bound | None) -> Bound | None:
+    """That of a number's negative."""
+    return {Bound.LOWER: Bound.UPPER, Bound.UPPER: Bound.LOWER}.get(bound, bound)  # type: ignore[arg-type]
+
+
+def bound_of_sum(bounds: Iterable[Bound | None]) -> Bound | None:
+    kinds = {bound for bound in bounds if bound}
+    return Bound.UNKNOWN if len(kinds) > 1 else next(iter(kinds), None)
+
+
+def _worded(value: float, se: float, bound: Bound | None) -> str:
+    if bound == Bound.UNKNOWN:
+        return "unknown"
+    prefix = {Bound.UPPER: "at most ", Bound.LOWER: "at least ", None: ""}[bound]
+    return f"{prefix}{value:.2f} ± {se:.2f}"
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A log marginal likelihood and its Monte Carlo standard error."""
 
     log_ml: float
     se: float
+    bound: Bound | None = None
+
+    @classmethod
+    def total(cls, parts: Sequence["Estimate"]) -> "Estimate":
+        """The sum of independent estimates."""
+        se = math.hypot(*(part.se for part in parts))
+        return cls(sum(part.log_ml for part in parts), se, bound_of_sum(part.bound for part in parts))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"log_ml": self.log_ml, "se": self.se} | ({"bound": self.bound} if self.bound else {})
 
     def __str__(self) -> str:
-        return f"{self.log_ml:.2f} ± {self.se:.2f}"
-
-
-@dataclass(frozen=True)
-class LowerBound(Estimate):
-    """A log marginal likelihood that may be too low by any amount, and too high only by its error."""
-
-    bound: str = "lower"
-
-    def __str__(self) -> str:
-        return f"at least {super().__str__()}"
+        return _worded(self.log_ml, self.se, self.bound)
 
 
 @dataclass(frozen=True)
 class BayesFactor:
-    """A natural-log Bayes factor. Its error is its own: the two estimates behind it may be correlated.
-
-    `bound` is "upper" or "lower" where `log_bf` only bounds the true value.
-    """
+    """A natural-log Bayes factor. Its error is its own: the two estimates behind it may be correlated."""
 
     log_bf: float
     se: float
-    bound: str | None = None
+    bound: Bound | None = None
 
     @classmethod
-    def between(cls, above: Estimate, below: Estimate) -> "BayesFactor | None":
-        """From independent estimates. Two lower bounds say nothing of each other."""
-        low_above, low_below = isinstance(above, LowerBound), isinstance(below, LowerBound)
-        if low_above and low_below:
-            return None
-        bound = "lower" if low_above else "upper" if low_below else None
+    def between(cls, above: Estimate, below: Estimate) -> "BayesFactor":
+        """From independent estimates."""
+        bound = bound_of_sum([above.bound, opposite(below.bound)])
         return cls(above.log_ml - below.log_ml, math.hypot(above.se, below.se), bound)
 
     @property
@@ -93,17 +114,14 @@ class BayesFactor:
     @property
     def settled(self) -> bool:
         """False if it is a bound that leaves the sign open."""
-        return self.bound != ("lower" if self.log_bf < 0 else "upper")
+        return self.bound in (None, Bound.UPPER if self.log_bf < 0 else Bound.LOWER)
 
     def reversed(self) -> "BayesFactor":
         """The second model over the first."""
-        return BayesFactor(
-            -self.log_bf, self.se, {"upper": "lower", "lower": "upper", None: None}[self.bound]
-        )
+        return BayesFactor(-self.log_bf, self.se, opposite(self.bound))
 
     def __str__(self) -> str:
-        prefix = {"upper": "at most ", "lower": "at least ", None: ""}[self.bound]
-        return f"{prefix}{self.log_bf:.2f} ± {self.se:.2f}"
+        return _worded(self.log_bf, self.se, self.bound)
 
 
 @dataclass(frozen=True)
@@ -111,22 +129,21 @@ class TopologyTests:
     """For each of many pairs of gene sets: one topology for both, over one for each.
 
     Attributes:
-        bound: 1 where `log_bf` is only an upper bound, -1 where a lower, and otherwise 0.
+        bound: A Bound, or None, for each.
         joint_se: The error of HETERO's own estimate for the two sets together.
     """
 
     log_bf: NDArray[np.float64]
     se: NDArray[np.float64]
-    bound: NDArray[np.int8]
+    bound: NDArray[np.object_]
     joint_se: NDArray[np.float64]
 
     @classmethod
     def zeros(cls, count: int) -> "TopologyTests":
-        return cls(np.zeros(count), np.zeros(count), np.zeros(count, np.int8), np.zeros(count))
+        return cls(np.zeros(count), np.zeros(count), np.full(count, None), np.zeros(count))
 
     def __getitem__(self, index: int) -> BayesFactor:
-        bound = {1: "upper", -1: "lower", 0: None}[int(self.bound[index])]
-        return BayesFactor(float(self.log_bf[index]), float(self.se[index]), bound)
+        return BayesFactor(float(self.log_bf[index]), float(self.se[index]), self.bound[index])
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from bfexplorer.compiled.lanes import (
     store,
 )
 from bfexplorer.compiled.references import subroutine
-from bfexplorer.data.genes import MISSING, Gene
+from bfexplorer.data.genes import Gene
 from bfexplorer.likelihood.eigensystem import Vector
 from bfexplorer.likelihood.partials_model import (
     LOG_RATE,
@@ -35,6 +35,7 @@ from bfexplorer.likelihood.partials_model import (
     fill_transitions,
     set_model,
 )
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.models.substitution import SubstitutionModel
 
 # The columns of a plan, which has a row for each internal node, children first. Its last row is the edge

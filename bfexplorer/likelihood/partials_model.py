@@ -37,8 +37,7 @@ _LEAST_PROBABILITY = 1e-12  # keeps rounding from making a transition impossible
 
 def parameter_names(model: SubstitutionModel) -> tuple[str, ...]:
     """The keys of SPANS that the model has."""
-    family = {"JC": (), "HKY": ("kappa", "frequencies"), "GTR": ("exchangeabilities", "frequencies")}
-    return family[model.family] + ("shape",) * model.gamma + ("invariant",) * model.invariant
+    return tuple(block.name for block in model.blocks)
 
 
 def natural_values(coordinates: NDArray, name: str) -> NDArray[np.float64]:

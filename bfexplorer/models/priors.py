@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 
 from bfexplorer.errors import InputError
 
@@ -68,7 +69,7 @@ class Priors:
 
 def _checked(name: str, value: object) -> float:
     lowest = MIN_CONCENTRATION if name in _CONCENTRATIONS else _LIMITS[0]
-    if not isinstance(value, int | float) or not lowest <= value <= _LIMITS[1]:
+    if not isinstance(value, Real) or not lowest <= float(value) <= _LIMITS[1]:
         raise InputError(f"The prior {name} must be between {lowest:g} and {_LIMITS[1]:g}, not {value!r}.")
     return float(value)
 

@@ -1,6 +1,7 @@
 """Substitution models, spelled as IQ-TREE spells them, and the rates that their parameters imply."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,8 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
+from bfexplorer.models.blocks import EXCHANGEABILITIES, FREQUENCIES, INVARIANT, KAPPA, SHAPE, Block
 
-FAMILIES = ("JC", "HKY", "GTR")
+# The parameters of each family's rate matrix.
+FAMILIES: dict[str, tuple[Block, ...]] = {
+    "JC": (),
+    "HKY": (KAPPA, FREQUENCIES),
+    "GTR": (EXCHANGEABILITIES, FREQUENCIES),
+}
+DEFAULT_MODELS = {Alphabet.DNA: "GTR+G", Alphabet.PROTEIN: "LG+G"}
 MAX_CATEGORIES = 32
 
 # The order of the six exchangeabilities, AC AG AT CG CT GT, with bases in the order A C G T.
@@ -48,12 +57,61 @@ class SubstitutionModel:
         return cls(family, count, bool(invariant_first or invariant_last))
 
     @property
+    def alphabet(self) -> Alphabet:
+        return Alphabet.DNA
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        """Its free parameters."""
+        return FAMILIES[self.family] + (SHAPE,) * self.gamma + (INVARIANT,) * self.invariant
+
+    def of(self, alphabet: Alphabet) -> "SubstitutionModel":
+        """This model, if it suits genes of that alphabet."""
+        if alphabet is not self.alphabet:
+            raise InputError(
+                f"{self} is a model for {self.alphabet}, and these genes are {alphabet}. "
+                f"Choose one such as {DEFAULT_MODELS[alphabet]}, or leave the model unset."
+            )
+        return self
+
+    @property
     def gamma(self) -> bool:
         return self.categories > 1
 
     def __str__(self) -> str:
         gamma = {1: "", 4: "+G"}.get(self.categories, f"+G{self.categories}")
         return self.family + "+I" * self.invariant + gamma
+
+
+@dataclass(frozen=True)
+class MixedModels:
+    """A model for each alphabet, in a data set that has both. It is spelled `GTR+G,LG+G`."""
+
+    models: tuple[SubstitutionModel, ...]
+
+    def of(self, alphabet: Alphabet) -> SubstitutionModel:
+        return next(model for model in self.models if model.alphabet is alphabet)
+
+    def __str__(self) -> str:
+        return ",".join(map(str, self.models))
+
+
+GeneModels = SubstitutionModel | MixedModels  # either gives a gene's model as `of(gene.alphabet)`
+
+
+def models_for(
+    choice: "str | GeneModels | None", alphabets: Collection[Alphabet] | None = None
+) -> GeneModels:
+    """The models named in `choice`, with the default for any of the data's `alphabets` that it leaves out."""
+    named = [SubstitutionModel.parse(name) for name in ([] if choice is None else str(choice).split(","))]
+    chosen = {model.alphabet: model for model in named}
+    if len(chosen) < len(named):
+        raise InputError(f"Name one model for DNA, one for protein, or one for each, not {choice!s}.")
+    needed = [each for each in Alphabet if each in (alphabets or chosen or [Alphabet.DNA])]
+    if named and not chosen.keys() & needed:
+        named[0].of(needed[0])
+    models = tuple(chosen.get(each) or SubstitutionModel.parse(DEFAULT_MODELS[each]) for each in needed)
+    return models[0] if len(models) == 1 else MixedModels(models)
 
 
 @dataclass(frozen=True)

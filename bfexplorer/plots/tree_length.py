@@ -10,7 +10,7 @@ import pandas as pd
 
 from bfexplorer.errors import InputError
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
-from bfexplorer.inference.mcmc.target import TREATMENTS
+from bfexplorer.models.sharing import TREATMENTS
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import BLUE, GREEN, INK, OLIVE, PALETTE, PINK, VERMILION
 from bfexplorer.plots.trees import ShownTree, tree_plot

@@ -7,7 +7,7 @@ import numpy as np
 
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.names import counted
-from bfexplorer.inference.estimates import LEAST_INFORMATION, LowerBound
+from bfexplorer.inference.estimates import LEAST_INFORMATION
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel
@@ -112,7 +112,7 @@ def _estimation(comparison: Comparison) -> Iterator[str]:
         )
         if HETERO in comparison.evidence.models and len(comparison.evidence.genes) > 1:
             yield "Where the genes' own chains overlapped enough, HETERO was estimated from that overlap."
-        if any(isinstance(estimate, LowerBound) for estimate in comparison.evidence.models.values()):
+        if any(estimate.bound for estimate in comparison.evidence.models.values()):
             yield "Where a shared model's chains did not converge, only a lower bound is given."
     capped = "; a cap on effort came before the precision sought" * (not comparison.evidence.precise)
     yield f"Estimates are given with their Monte Carlo standard errors (seed {comparison.seed}{capped})."

@@ -6,9 +6,8 @@ import numpy as np
 
 from bfexplorer.checks import checked_count
 from bfexplorer.data.limits import MAX_GENES
-from bfexplorer.errors import InputError
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS
+from bfexplorer.models.sharing import UNLINKED, Part, parse_models
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters, hky_exchangeabilities
 from bfexplorer.simulation.genes import Seed, SimulatedGenes, TrueGene, evolve_genes
 from bfexplorer.simulation.settings import MAX_SITES, check_size
@@ -55,6 +54,17 @@ def draw_multipliers(sites: Sequence[int], priors: Priors, rng: np.random.Genera
     return (rng.dirichlet(np.full(len(sites), priors.multiplier_concentration)) / shares).tolist()
 
 
+def _draw_trees(
+    part: Part, taxa: int, sites: Sequence[int], priors: Priors, rng: np.random.Generator
+) -> list[EdgeLengths]:
+    topology = draw_topology(taxa, rng)
+    if part.edges == UNLINKED:
+        return [draw_edges(topology, taxa, priors, rng) for _ in part.genes]
+    shared = draw_edges(topology, taxa, priors, rng)
+    multipliers = draw_multipliers([sites[gene] for gene in part.genes], priors, rng)
+    return [{clade: multiplier * length for clade, length in shared.items()} for multiplier in multipliers]
+
+
 def check_design(taxa: int, sites: Sequence[int]) -> None:
     """Refuse a number of taxa or a list of gene lengths that cannot be simulated."""
     checked_count("The number of taxa", taxa, MIN_TAXA, MAX_SAMPLED_TAXA)
@@ -72,24 +82,15 @@ def simulate_from_prior(
     seed: Seed = None,
 ) -> SimulatedGenes:
     """Genes of the given lengths from the prior of "concatenated", "hetero" or "separate"."""
-    if sharing not in MODELS:
-        raise InputError(f"Unknown model {sharing!r}. Choose from {', '.join(MODELS)}.")
+    (chosen,) = parse_models([sharing])
     check_design(taxa, sites)
     model = SubstitutionModel.parse(model)
     rng = np.random.default_rng(seed)
-    if sharing == CONCATENATED:
-        shared = draw_edges(draw_topology(taxa, rng), taxa, priors, rng)
-        trees = [
-            {clade: multiplier * length for clade, length in shared.items()}
-            for multiplier in draw_multipliers(sites, priors, rng)
-        ]
-    elif sharing == HETERO:
-        topology = draw_topology(taxa, rng)
-        trees = [draw_edges(topology, taxa, priors, rng) for _ in sites]
-    else:
-        trees = [draw_edges(draw_topology(taxa, rng), taxa, priors, rng) for _ in sites]
+    trees: dict[int, EdgeLengths] = {}
+    for part in chosen.parts(range(len(sites))):
+        trees.update(zip(part.genes, _draw_trees(part, taxa, sites, priors, rng), strict=True))
     truth = tuple(
-        TrueGene(edges, draw_parameters(model, priors, rng), length)
-        for edges, length in zip(trees, sites, strict=True)
+        TrueGene(trees[gene], draw_parameters(model, priors, rng), length)
+        for gene, length in enumerate(sites)
     )
     return SimulatedGenes(evolve_genes(truth, categories=model.categories, rng=rng), truth)

@@ -15,7 +15,7 @@ from bfexplorer.inference.importance.engine import ImportanceEngine
 from bfexplorer.inference.importance.lending import blended
 from bfexplorer.inference.importance.proposals import Mixture
 from bfexplorer.inference.importance.sampling import Proposal
-from bfexplorer.models.sharing import MODELS
+from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS
 from bfexplorer.progress import Cancelled, listening
 from bfexplorer.trees.topologies import tree_space
 
@@ -125,8 +125,8 @@ def test_the_search_finds_what_ranking_every_topology_does(seed):
         bf.SimulationSettings(genes=3, sites=300, height=0.2, theta_ratio=3), seed=seed
     ).gene_set
     searched, exhaustive = engine_of(gene_set), engine_of(gene_set)
-    for model in ("concatenated", "hetero"):
-        found, everything = (engine.shared_sum(model, range(3)) for engine in (searched, exhaustive))
+    for model in (CONCATENATED, HETERO):
+        found, everything = (engine.sum_for(*model.parts(range(3))) for engine in (searched, exhaustive))
         found.explore(0.01)
         for row in everything.rows:
             row.rank(np.arange(105))
@@ -213,7 +213,7 @@ def test_a_gene_without_the_last_base_does_not_stall_the_search_for_the_mode():
     ).gene_set
     states = gene_set.genes[1].states
     states[states == 8] = 2
-    total = engine_of(gene_set).shared_sum("concatenated", range(3))
+    total = engine_of(gene_set).sum_for(*CONCATENATED.parts(range(3)))
     total.explore(0.01)
     integral = total.rows[0].integral(int(total.shares().argmax()))
     integral.refine(25, 25, math.inf)

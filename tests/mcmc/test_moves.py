@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from bfexplorer.data.genes import MISSING, Gene
+from bfexplorer.data.genes import Gene
 from bfexplorer.inference.mcmc import length_moves, parameter_moves, tree_moves
 from bfexplorer.inference.mcmc.chain import Chain, new_state, new_workspace
 from bfexplorer.inference.mcmc.parsimony import new_parsimony
@@ -19,6 +19,7 @@ from bfexplorer.inference.mcmc.summaries import clades, topology_distribution
 from bfexplorer.inference.mcmc.sweep import MIXTURE, Job, Mixture, advance, empty_draws, join_draws
 from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.likelihood.partials_model import SPANS
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.simulation.prior import draw_edges, draw_multipliers, draw_topology, simulate_from_prior

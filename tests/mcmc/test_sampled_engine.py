@@ -6,17 +6,18 @@ import pytest
 from scipy import special
 
 import bfexplorer as bf
-from bfexplorer.data.genes import MISSING, Gene, GeneSet
+from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.data.reading import read_genes
 from bfexplorer.errors import InputError
 from bfexplorer.inference.engines import engine_for
-from bfexplorer.inference.estimates import LowerBound, Precision
+from bfexplorer.inference.estimates import Bound, Estimate, Precision
 from bfexplorer.inference.importance.engine import ImportanceEngine
 from bfexplorer.inference.mcmc import engine as engine_module
 from bfexplorer.inference.mcmc import marginal
 from bfexplorer.inference.mcmc.bridge import bennett
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.engine import SampledEngine
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import HETERO, MODELS, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
@@ -183,5 +184,5 @@ def test_a_pair_whose_concatenation_is_only_bounded_stays_uncomputed(monkeypatch
         "concatenated"
     ]
     assert abs(log_ml - whole.log_ml) < 3 * np.hypot(se, whole.se)
-    monkeypatch.setattr(SampledEngine, "concatenated", lambda *_: LowerBound(log_ml, se))
+    monkeypatch.setattr(SampledEngine, "concatenated", lambda *_: Estimate(log_ml, se, Bound.LOWER))
     assert np.isnan(with_concatenated(result, [plan.outcome(0)]).estimates("concatenated")).all()

@@ -7,10 +7,10 @@ import pytest
 
 import bfexplorer as bf
 from bfexplorer.cli.main import main
-from bfexplorer.data.genes import MISSING
 from bfexplorer.execution import store
 from bfexplorer.execution.plan import replicate_seed
 from bfexplorer.inference.estimates import BayesFactor
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.plots.export import figure_bytes
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.calibration.design import Design, format_sites, parse_sites

@@ -8,7 +8,6 @@ from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.data.exports.writing import to_nexus
-from bfexplorer.inference.estimates import LowerBound
 from bfexplorer.plots.congruence import congruence_graph
 from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree, topology_key, topology_posteriors
 from bfexplorer.studies.coalescent.simulation import ReplicateDetail, SimulationStudy
@@ -87,7 +86,7 @@ def _models_table(detail: ReplicateDetail) -> pd.DataFrame:
     best = estimates[detail.comparison.winner].log_ml
     return pd.DataFrame(
         {
-            "model": model.upper() + " (a lower bound)" * isinstance(estimate, LowerBound),
+            "model": model.upper() + " (a lower bound)" * bool(estimate.bound),
             "log marginal likelihood": estimate.log_ml,
             "standard error": estimate.se,
             "behind the winner by": best - estimate.log_ml,

@@ -31,7 +31,7 @@ from bfexplorer.inference.importance.sums import (
 from bfexplorer.inference.importance.target import Patterns, Target
 from bfexplorer.likelihood.pruning import EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
+from bfexplorer.models.sharing import CONCATENATED, HETERO, MULTIPLIERS, SEPARATE, Part, parse_models
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
 from bfexplorer.progress import checkpoint
 from bfexplorer.threads import run_each
@@ -89,19 +89,21 @@ class ImportanceEngine:
     def evidence(
         self, models: tuple[str, ...], precision: Precision, members: Sequence[int] | None = None
     ) -> Evidence:
+        models = parse_models(models)
         members = range(len(self.alone)) if members is None else members
-        alone = [self.alone[gene] for gene in members]
-        sums = {SEPARATE: alone}
-        if len(members) == 1:
-            sums |= dict.fromkeys(models, alone)
-        else:
-            sums |= {model: [self.shared_sum(model, members)] for model in models if model != SEPARATE}
+        sums: dict[str, list[TopologySum]] = {
+            model: [self.sum_for(part) for part in model.parts(members)] for model in (SEPARATE, *models)
+        }
         readings, precise = self.solve(sums, models, precision)
         return Evidence(
             models={model: readings[model].estimate() for model in models},
             log_bf={(a, b): readings[a].over(readings[b]) for a, b in combinations(models, 2)},
             genes=tuple(self.gene_evidence(gene) for gene in members),
-            shared_posteriors={model: sums[model][0].posterior() for model in models if model != SEPARATE},
+            shared_posteriors={
+                model: sums[model][0].posterior()
+                for model in models
+                if model != SEPARATE and model.shares_topology(members)
+            },
             precise=precise,
         )
 
@@ -111,7 +113,7 @@ class ImportanceEngine:
         return topology_tests([alone.rows[0] for alone in self.alone], first, second, precision, self.threads)
 
     def concatenated(self, members: Sequence[int], error_for: Callable[[float], float]) -> Estimate:
-        total = self.shared_sum(CONCATENATED, members)
+        total = self.sum_for(*CONCATENATED.parts(members))
         total.explore(LARGEST_SLACK)
         while True:
             precision = Precision(error_for(total.log_mean()))
@@ -120,10 +122,12 @@ class ImportanceEngine:
             if not precise or estimate.se <= error_for(total.log_mean()):
                 return estimate
 
-    def shared_sum(self, model: str, members: Sequence[int]) -> TopologySum:
-        if model == CONCATENATED:
-            return TopologySum([self._row(members)])
-        return TopologySum([self.alone[gene].rows[0] for gene in members])
+    def sum_for(self, part: Part) -> TopologySum:
+        if len(part.genes) == 1:
+            return self.alone[part.genes[0]]
+        if part.edges == MULTIPLIERS:
+            return TopologySum([self._row(part.genes)])
+        return TopologySum([self.alone[gene].rows[0] for gene in part.genes])
 
     def gene_evidence(self, gene: int) -> GeneEvidence:
         alone = self.alone[gene]
@@ -185,7 +189,7 @@ class ImportanceEngine:
         run_each(lambda row: row.refine(precisions[row]), longest_first, self.threads)
 
     def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
-        hetero = self.shared_sum(HETERO, range(len(self.alone)))
+        hetero = self.sum_for(*HETERO.parts(range(len(self.alone))))
         self.solve({HETERO: [hetero]}, (HETERO,), Precision(float(len(self.alone))))
         rng = np.random.default_rng(self._seed)
         picks = rng.choice(len(hetero.rows[0].space), count, p=hetero.shares())

@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaln, log_expit, logsumexp
 
-from bfexplorer.data.genes import MISSING, Gene
+from bfexplorer.data.genes import Gene
 from bfexplorer.inference.importance.density import LOG_LENGTH_RANGE, Density
 from bfexplorer.likelihood.pruning import EDGES, EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
 from bfexplorer.likelihood.subtrees import Indices, join_order
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.models.priors import Priors, log_dirichlet_constant
 from bfexplorer.models.substitution import SubstitutionModel, gamma_rate_table
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades

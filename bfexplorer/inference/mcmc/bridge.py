@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from scipy import optimize, special
 
-from bfexplorer.inference.estimates import Estimate, LowerBound
+from bfexplorer.inference.estimates import Bound, Estimate
 from bfexplorer.inference.mcmc.chain import State
 from bfexplorer.inference.mcmc.diagnostics import effective_size
 from bfexplorer.inference.mcmc.fitting import fit_reference
@@ -90,13 +90,12 @@ class Bridge:
         return self.runs.joined[1] >= _LEAST_OVERLAP
 
     @property
-    def lower_bound(self) -> LowerBound:
+    def lower_bound(self) -> Estimate:
         """From the upward runs alone. It holds even if the chains never converged."""
         up = self.runs.log_weights[0].ravel()
         weights = np.exp(up - up.max())
-        return LowerBound(
-            float(up.max() + np.log(weights.mean())), float(weights.std() / weights.mean() / len(up) ** 0.5)
-        )
+        se = float(weights.std() / weights.mean() / len(up) ** 0.5)
+        return Estimate(float(up.max() + np.log(weights.mean())), se, Bound.LOWER)
 
     @property
     def missed_peak(self) -> State | None:

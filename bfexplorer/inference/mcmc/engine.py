@@ -9,13 +9,15 @@ import numpy as np
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.inference.estimates import (
     BayesFactor,
+    Bound,
     Estimate,
     Evidence,
     GeneEvidence,
     GeneSets,
-    LowerBound,
     Precision,
     TopologyTests,
+    bound_of_sum,
+    opposite,
 )
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.marginal import Marginal
@@ -83,7 +85,7 @@ class SampledEngine:
                 model: term.posterior for model, term in sources.items() if not getattr(term, "problem", "")
             },
             precise=not _goals(terms, models, precision)
-            and not any(isinstance(estimate, LowerBound) for estimate in estimates.values()),
+            and not any(estimate.bound for estimate in estimates.values()),
         )
 
     def topology_tests(self, first: GeneSets, second: GeneSets, precision: Precision) -> TopologyTests:
@@ -92,10 +94,9 @@ class SampledEngine:
             checkpoint(index / len(first), "Testing topologies")
             joint, tests.joint_se[index] = self._sharing([*one, *other], precision)
             parts = [self._sharing(genes, precision)[0] for genes in (one, other)]
-            bounds = {joint.bound, *(part.reversed().bound for part in parts)}
             tests.log_bf[index] = joint.log_bf - sum(part.log_bf for part in parts)
             tests.se[index] = math.hypot(joint.se, *(part.se for part in parts))
-            tests.bound[index] = ("upper" in bounds) - ("lower" in bounds)
+            tests.bound[index] = bound_of_sum([joint.bound, *(opposite(part.bound) for part in parts)])
         return tests
 
     def concatenated(self, members: Sequence[int], error_for: Callable[[float], float]) -> Estimate:
@@ -196,9 +197,7 @@ def _marginals(terms: Iterable[Term]) -> list[Marginal]:
 
 
 def _total(terms: Sequence[Term]) -> Estimate:
-    parts = [term.estimate for term in terms]
-    kind = LowerBound if any(isinstance(part, LowerBound) for part in parts) else Estimate
-    return kind(sum(part.log_ml for part in parts), math.hypot(*(part.se for part in parts)))
+    return Estimate.total([term.estimate for term in terms])
 
 
 def _only_in(first: Sequence[Term], second: Sequence[Term]) -> list[Term]:
@@ -209,7 +208,7 @@ def _only_in(first: Sequence[Term], second: Sequence[Term]) -> list[Term]:
 def _bayes_factor(first: Sequence[Term], second: Sequence[Term]) -> BayesFactor:
     """Terms that both models hold cancel, errors and all."""
     factor = BayesFactor.between(_total(_only_in(first, second)), _total(_only_in(second, first)))
-    if factor is None:
+    if factor.bound == Bound.UNKNOWN:
         raise NotConverged(
             "Two of the models could only be bounded from below, so neither can be put above the other. "
             "Compare fewer models, genes or taxa, or try a simpler substitution model."

@@ -20,7 +20,7 @@ _UNCONVERGED_SPACING = 20
 
 
 class Marginal:
-    """If the chains do not converge, `problem` says why, and the estimate is a `LowerBound`.
+    """If the chains do not converge, `problem` says why, and the estimate is a lower bound.
 
     If their convergence is `required`, that raises NotConverged instead.
     """

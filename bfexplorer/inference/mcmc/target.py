@@ -26,17 +26,13 @@ from bfexplorer.likelihood.partials_model import (
     PARAMETERS,
     SHAPE,
     SPANS,
-    parameter_names,
 )
+from bfexplorer.models.blocks import BLOCKS, Dirichlet
 from bfexplorer.models.priors import Priors, log_dirichlet_constant
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.sharing import FIXED, MULTIPLIERS, TREATMENTS, UNLINKED
+from bfexplorer.models.substitution import GeneModels, SubstitutionModel
 from bfexplorer.trees.distribution import log_rooted_topologies
 from bfexplorer.trees.topologies import check_taxon_count
-
-FIXED = "fixed"  # one set of edge lengths
-MULTIPLIERS = "multipliers"  # one set, times a rate for each gene: CONCATENATED
-UNLINKED = "unlinked"  # a set for each gene: HETERO
-TREATMENTS = (FIXED, MULTIPLIERS, UNLINKED)
 
 MAX_PARTIALS_BYTES = 2 * 10**9  # for each thread
 
@@ -71,7 +67,7 @@ class Target:
     """Genes that share a topology. Their substitution parameters are their own unless named in `link`."""
 
     genes: tuple[Gene, ...]
-    model: SubstitutionModel
+    model: GeneModels
     priors: Priors
     treatment: str = MULTIPLIERS
     link: tuple[str, ...] = ()
@@ -103,10 +99,17 @@ class Target:
         return 1 if self.treatment == FIXED else len(self.genes)
 
     @cached_property
+    def models(self) -> tuple[SubstitutionModel, ...]:
+        """Each gene's own."""
+        return tuple(self.model.of(gene.alphabet) for gene in self.genes)
+
+    @cached_property
     def work(self) -> int:
         """Patterns times categories times taxa, with an allowance for overhead: what a sweep costs."""
-        patterns = sum(len(gene.patterns()[1]) + 32 for gene in self.genes)
-        return patterns * (self.model.categories + 1) * self.taxa
+        return self.taxa * sum(
+            (len(gene.patterns()[1]) + 32) * (model.categories + 1) * len(gene.alphabet.letters) // 4
+            for gene, model in zip(self.genes, self.models, strict=True)
+        )
 
     @cached_property
     def prior(self) -> Prior:
@@ -122,19 +125,15 @@ class Target:
 
         free = np.zeros((genes + 1, PARAMETERS), bool)
         concentrations, totals = np.zeros((2, PARAMETERS))
-        for name in parameter_names(self.model):
-            linked, span = name in self.link and genes > 1, SPANS[name]
-            free[slice(genes, None) if linked else slice(genes), span] = True
-            if name == "shape":
-                each = math.log(priors.shape_rate)
-            else:
-                weights = getattr(priors, name)
-                concentrations[span], totals[span], each = (
-                    weights[:-1],
-                    sum(weights),
-                    log_dirichlet_constant(weights),
-                )
-            constant += each * (1 if linked else genes)
+        for block in BLOCKS:
+            owners = [gene for gene, model in enumerate(self.models) if block in model.blocks]
+            if len(owners) > 1 and block.name in self.link:
+                owners = [genes]
+            span, prior = SPANS[block.name], block.prior(priors)
+            free[owners, span] = True
+            constant += prior.log_constant * len(owners)
+            if isinstance(prior, Dirichlet):
+                concentrations[span], totals[span] = prior.concentrations[:-1], sum(prior.concentrations)
         return Prior(
             free=free,
             site_shares=sites / sites.sum(),

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.checks import checked_count
-from bfexplorer.data.genes import MISSING, GeneSet
+from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.simulation.prior import check_design
 
 

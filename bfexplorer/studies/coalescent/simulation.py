@@ -74,7 +74,7 @@ class SimulationStudy:
             "extra_lineages": simulated.extra_lineages,
             "dissonance": dissonance(posteriors),
             "information": fmean(posterior.information for posterior in posteriors),
-            "models": {name: asdict(estimate) for name, estimate in evidence.models.items()},
+            "models": {name: estimate.to_dict() for name, estimate in evidence.models.items()},
             "log_bf": {f"{a}_over_{b}": asdict(factor) for (a, b), factor in evidence.log_bf.items()},
             "winner": evidence.winner,
             "tie": evidence.tie,

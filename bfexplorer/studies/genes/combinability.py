@@ -93,7 +93,7 @@ class Comparison(Result):
         evidence = self.evidence
         return {
             "taxa": list(self.taxa),
-            "models": {name: asdict(estimate) for name, estimate in evidence.models.items()},
+            "models": {name: estimate.to_dict() for name, estimate in evidence.models.items()},
             "genes": self._gene_rows(),
             "log_bf": {f"{a}_over_{b}": asdict(factor) for (a, b), factor in evidence.log_bf.items()},
             "dissonance": self.dissonance,
@@ -111,7 +111,7 @@ class Comparison(Result):
     def _model_rows(self) -> list[dict[str, Any]]:
         best = self.evidence.models[self.winner].log_ml
         return [
-            {"model": name.upper(), **asdict(estimate), "below_best": best - estimate.log_ml}
+            {"model": name.upper(), **estimate.to_dict(), "below_best": best - estimate.log_ml}
             for name, estimate in self.evidence.models.items()
         ]
 
@@ -119,7 +119,7 @@ class Comparison(Result):
         return [
             {
                 "name": gene.name,
-                **asdict(gene.estimate),
+                **gene.estimate.to_dict(),
                 "information": gene.posterior.information,
                 "posterior": gene.posterior.probabilities[gene.posterior.best],
                 "best_topology": to_newick(gene.posterior.best, self.taxa),

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.execution.job import WorkFailed
 from bfexplorer.execution.plan import Outcome, Plan, failure_note
-from bfexplorer.inference.estimates import LowerBound
 from bfexplorer.models.sharing import CONCATENATED
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.genes.combinability import open_engine
@@ -62,7 +61,7 @@ class _Blocks:
 
                 found = engine.concatenated(both, error_for)
                 # A mere bound must not pass for an estimate, so that pair stays uncomputed.
-                estimates.append([None, None] if isinstance(found, LowerBound) else [found.log_ml, found.se])
+                estimates.append([None, None] if found.bound else [found.log_ml, found.se])
         return {"first": int(pairs[0]), "estimates": estimates}
 
 

@@ -14,7 +14,7 @@ from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.execution.runner import run
 from bfexplorer.inference.engines import Engine
-from bfexplorer.inference.estimates import MIN_SE, GeneEvidence, Precision
+from bfexplorer.inference.estimates import MIN_SE, Bound, GeneEvidence, Precision
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
@@ -167,7 +167,7 @@ class _Study:
     def _left_out(self, result: Congruence, clashes: NDArray, groups: list[list[int]]) -> tuple[LeftOut, ...]:
         genes, threshold, informed = np.array(self._everyone), result.overall.threshold, result.informative
         tests = self._test(np.array([np.delete(genes, gene) for gene in genes]), genes[:, None])
-        disagrees = (tests.log_bf < threshold - verdicts.POSITIVE) & (tests.bound >= 0)
+        disagrees = (tests.log_bf < threshold - verdicts.POSITIVE) & (tests.bound != Bound.LOWER)
         outlier = disagrees | clashes[:, groups[0]].any(axis=1)
         # The others include any culprit, so an innocent gene can disagree with them too; and among many
         # genes, some lean the other way by chance. Nor is any gene the odd one where two groups tie.

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -34,7 +33,7 @@ def gene_records(congruence: "Congruence") -> list[dict[str, Any]]:
     records = {
         gene.name: {
             "name": gene.name,
-            **asdict(gene.estimate),
+            **gene.estimate.to_dict(),
             "information": information,
             "conflicts": conflicts[index],
         }

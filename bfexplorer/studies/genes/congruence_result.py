@@ -11,7 +11,7 @@ from bfexplorer.data.exports.group_export import export_groups
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.names import counted, find_names, listing
 from bfexplorer.errors import InputError
-from bfexplorer.inference.estimates import BayesFactor, GeneEvidence, TopologyTests
+from bfexplorer.inference.estimates import BayesFactor, Bound, GeneEvidence, TopologyTests
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.results import Result
 from bfexplorer.studies.genes import verdicts
@@ -162,7 +162,7 @@ class Congruence(Result):
         short = log_bf + 2 * se < (self.overall.threshold if threshold is None else threshold)
         informed = self.informative
         if {model, over} == {HETERO, SEPARATE}:  # a gene that says nothing about topology conflicts with none
-            short &= self.topology.bound != (-1 if model == HETERO else 1)
+            short &= self.topology.bound != (Bound.LOWER if model == HETERO else Bound.UPPER)
             short &= (informed[self.pairs[0]] & informed[self.pairs[1]]) | (log_bf < -verdicts.POSITIVE)
         return short | (self.clashes & (over == SEPARATE))
 
@@ -177,7 +177,9 @@ class Congruence(Result):
             self.clashes,
             informed[self.pairs[0]] + informed[self.pairs[1]],
         )
-        kinds[(self.topology.bound * topology > 0) & ~self.clashes] = verdicts.UNDECIDED
+        kinds[(self.topology.bound == np.where(topology > 0, Bound.UPPER, Bound.LOWER)) & ~self.clashes] = (
+            verdicts.UNDECIDED
+        )
         return kinds
 
     def pair(self, first: str, second: str) -> dict[str, Any]:
@@ -228,7 +230,7 @@ class Congruence(Result):
             if model != SEPARATE:
                 columns[f"{model}_over_separate"], columns[f"{model}_over_separate_se"] = self.log_bf(model)
         if self.topology.bound.any():
-            columns["bound"] = np.array(["", "upper", "lower"], object)[self.topology.bound]
+            columns["bound"] = self.topology.bound
         return pd.DataFrame(columns | {"clades_conflict": self.clashes, "verdict": self.verdict_kinds})
 
     def genes_frame(self) -> "pd.DataFrame":

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -70,7 +70,7 @@ class HarmonicMeans(Result):
         return [
             {
                 "edge_rate": rate,
-                **asdict(self.marginal[rate]),
+                **self.marginal[rate].to_dict(),
                 "harmonic_mean": float(np.mean(runs)),
                 "overshoot": float(np.mean(runs)) - self.marginal[rate].log_ml,
                 "spread": float(np.ptp(runs)),

@@ -1,7 +1,7 @@
 """Mistaken heterotachy (Neupane et al. 2019, Figure 4): HETERO chains that stick on one gene's topology."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,9 +12,9 @@ from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.inference.mcmc.sampler import Sampler, load_kernels
 from bfexplorer.inference.mcmc.summaries import gene_edges, mean_edges, topology_distribution
-from bfexplorer.inference.mcmc.target import UNLINKED, Target
+from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
+from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE, UNLINKED
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result
@@ -112,7 +112,7 @@ class StuckChains(Result):
             "topologies": self._rows(),
             "chains": [[to_newick(tree, taxa) for tree in chain.trees] for chain in self.chains],
             "dissonance": self.dissonance,
-            "models": {name: asdict(estimate) for name, estimate in evidence.models.items()},
+            "models": {name: estimate.to_dict() for name, estimate in evidence.models.items()},
             "verdict": self.verdict(),
             "simulated": self.exact.simulated,
             "seed": self.exact.seed,

@@ -21,8 +21,8 @@ from bfexplorer.execution.runner import run
 from bfexplorer.execution.store import StoredStudy
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
-from bfexplorer.inference.mcmc.target import TREATMENTS
 from bfexplorer.models.priors import Priors
+from bfexplorer.models.sharing import TREATMENTS
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.results import Result
 from bfexplorer.simulation.partitions import (

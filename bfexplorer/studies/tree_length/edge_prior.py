@@ -10,8 +10,8 @@ from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Folder
 from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
-from bfexplorer.inference.mcmc.target import UNLINKED
 from bfexplorer.models.priors import Priors
+from bfexplorer.models.sharing import UNLINKED
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result

@@ -28,8 +28,9 @@ from bfexplorer.inference.mcmc.summaries import (
     topology_distribution,
 )
 from bfexplorer.inference.mcmc.sweep import Draws, join_draws
-from bfexplorer.inference.mcmc.target import MULTIPLIERS, Floats, Target, parse_link
+from bfexplorer.inference.mcmc.target import Floats, Target, parse_link
 from bfexplorer.models.priors import Priors
+from bfexplorer.models.sharing import MULTIPLIERS
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.outputs import save_files
 from bfexplorer.results import Result

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfexplorer.inference.estimates import BayesFactor, Estimate, LowerBound
+from bfexplorer.inference.estimates import BayesFactor, Bound, Estimate
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
-from bfexplorer.inference.mcmc.target import FIXED, MULTIPLIERS, TREATMENTS, UNLINKED, Floats
+from bfexplorer.inference.mcmc.target import Floats
+from bfexplorer.models.sharing import FIXED, MULTIPLIERS, TREATMENTS, UNLINKED
 from bfexplorer.results import Result
 from bfexplorer.studies.tree_length.posterior import Posterior, Summary
 from bfexplorer.trees.consensus import Consensus
@@ -64,7 +65,7 @@ class Treated:
     def to_dict(self, taxa: tuple[str, ...]) -> dict[str, Any]:
         return {
             **asdict(self.tree_length),
-            **(asdict(self.evidence) if self.evidence else {}),
+            **(self.evidence.to_dict() if self.evidence else {}),
             "parameters": [asdict(each) for each in self.parameters],
             "consensus": to_newick(self.tree.edges, taxa, support=self.tree.support),
         }
@@ -86,7 +87,7 @@ class TreeLengths(Result):
         """For each pair of treatments with marginal likelihoods, the first over the second."""
         pairs = combinations(self._evidence().items(), 2)
         factors = {(a, b): BayesFactor.between(above, below) for (a, above), (b, below) in pairs}
-        return {pair: factor for pair, factor in factors.items() if factor}
+        return {pair: factor for pair, factor in factors.items() if factor.bound != Bound.UNKNOWN}
 
     def verdict(self) -> str:
         failures = [f"No result for {name}. {reason}" for name, reason in self.unconverged.items()]
@@ -104,7 +105,7 @@ class TreeLengths(Result):
             {
                 "treatment": name,
                 **asdict(each.tree_length),
-                **(asdict(each.evidence) if each.evidence else {}),
+                **(each.evidence.to_dict() if each.evidence else {}),
             }
             for name, each in self.treatments.items()
         )
@@ -161,7 +162,7 @@ class TreeLengths(Result):
         if len(evidence) < 2:
             return ""
         best, second = sorted(evidence, key=lambda name: -evidence[name].log_ml)[:2]
-        if any(isinstance(evidence[name], LowerBound) for name in evidence.keys() - {best}):
+        if any(evidence[name].bound for name in evidence.keys() - {best}):
             return "Some marginal likelihoods are only lower bounds, so the treatments cannot be ranked."
         factors = self.log_bf | {(b, a): factor.reversed() for (a, b), factor in self.log_bf.items()}
         margins = [f"{factors[best, name]} over {name}" for name in evidence if name != best]

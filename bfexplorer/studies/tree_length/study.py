@@ -17,8 +17,9 @@ from bfexplorer.inference.estimates import Precision
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.marginal import Marginal
 from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS, Sampler, load_kernels
-from bfexplorer.inference.mcmc.target import FIXED, TREATMENTS, Target, parse_link
+from bfexplorer.inference.mcmc.target import Target, parse_link
 from bfexplorer.models.priors import Priors
+from bfexplorer.models.sharing import FIXED, TREATMENTS
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.studies.tree_length.posterior import ESS, ESS_LIMITS, converged, resumed_seed
