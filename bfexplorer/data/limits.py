@@ -14,6 +14,8 @@ MAX_COMMANDS = 100_000  # in a NEXUS file, besides its trees
 MAX_RANGES = 1_000_000
 MAX_TREES = 2_000_000  # in all samples together
 MAX_TREE_TAXA = 1_000
+MAX_USER_TIPS = 200_000  # in a file of species trees or hypotheses
+MAX_TABLE_ROWS = 200_000
 
 
 def check_limit(count: int, limit: int, things: str, where: str, cure: str = "") -> None:

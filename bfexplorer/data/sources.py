@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -22,6 +23,7 @@ from bfexplorer.progress import checkpoint
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
 Upload = tuple[str, bytes | str]  # a file's name and content; browsers send some text files as str
+File = PathLike | Upload | bytes
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _CLUTTER = ("__macosx", "thumbs.db", "desktop.ini")
@@ -112,6 +114,16 @@ def from_uploads(files: Iterable[Upload]) -> Iterator[Source]:
     for name, data in uploads:
         if len(uploads) == 1 or not _is_clutter(name.replace("\\", "/").rpartition("/")[2]):
             yield from unpacker.unpack(name, unpacker.read(io.BytesIO(data), name), False)
+
+
+def from_file(file: File) -> Source:
+    """The one file that a path, an upload or bytes hold."""
+    if isinstance(file, bytes):
+        file = ("The file", file)
+    first, *others = islice(from_uploads([file]) if isinstance(file, tuple) else from_paths(file), 2)
+    if others:
+        raise InputError(f"Give one file, not several: there are {first.name} and {others[0].name}.")
+    return first
 
 
 def _walk(folder: Path) -> list[Path]:

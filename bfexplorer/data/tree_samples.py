@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bfexplorer.data.formats.nexus_syntax import QUOTED, unquote
-from bfexplorer.data.formats.tree_files import TreeFile, TreeText, is_tree_file, read_tree_file
+from bfexplorer.data.formats.tree_files import TreeFile, TreeText, has_weights, is_tree_file, read_tree_file
 from bfexplorer.data.genes import check_enough_taxa
 from bfexplorer.data.limits import MAX_GENES, MAX_TREE_TAXA, MAX_TREES, check_limit
 from bfexplorer.data.names import counted, find_names, listing, name_key, shown, told_apart
@@ -122,7 +122,13 @@ def _tree_files(sources: Iterable[Source]) -> tuple[list[TreeFile], list[str]]:
     for source in sources:
         # MrBayes leaves its summaries and checkpoints beside the samples.
         summary = source.name.endswith((".con.tre", ".trprobs", ".ckp"))
-        found = read_tree_file(source) if not source.found or (is_tree_file(source) and not summary) else []
+        wanted = not source.found or (is_tree_file(source) and not summary)
+        if wanted and has_weights(source):
+            raise InputError(
+                f"{source.name} is a summary that gives each tree a weight. Give the sample itself, such as "
+                "MrBayes's .t file."
+            )
+        found = read_tree_file(source) if wanted else []
         if not found and not source.found:
             problem = f"is {source.foreign}" if source.foreign else "holds no trees"
             raise InputError(

@@ -22,6 +22,12 @@ _LENGTH = re.compile(r":[^,()]*")
 _QUOTED_OR_LENGTH = re.compile(rf"({QUOTED})|:[^,()]*")
 _TREE_NAME = re.compile(rf"(?:{QUOTED}|[^='\"]++|['\"])*+=")
 _WEIGHT = re.compile(r"\[&[Ww] ++(?!1(?:\.0*+)? *+\])")
+_UNREAD = {
+    r"(?i)\s*+(translate\s[^;]*+;\s*+)?\([^;]*+;?[^\S\n]++\d++[^\S\n]*+(\n|\Z)|\s*+translate\s++1\s": (
+        "a summary from BUCKy's mbsum"
+    ),
+    r"\s*+\([^;'#\[]*+#\s*+\d*+\.\d": "a sample of species trees from BPP, with population sizes",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,8 +63,19 @@ class TreeFile:
         check_limit(self.count, MAX_TREES, "trees", self.file, "Thin the sample.")
 
 
+def unread_tree_format(text: str) -> str:
+    """What the file is, if it holds trees in a form that is known but not read."""
+    return next((kind for pattern, kind in _UNREAD.items() if re.match(pattern, text[:1_000_000])), "")
+
+
+def has_weights(source: Source) -> bool:
+    return bool(_WEIGHT.search(source.text))
+
+
 def is_tree_file(source: Source) -> bool:
     text = source.text
+    if unread_tree_format(text):
+        return True
     if is_nexus(text):
         return bool(re.search(r"(?i)begin\s++trees", text)) and not re.search(
             r"(?i)begin\s++(data|characters)", text
@@ -68,10 +85,10 @@ def is_tree_file(source: Source) -> bool:
 
 def read_tree_file(source: Source) -> list[TreeFile]:
     """The samples in a file: none if it has no trees, and several if a log has several columns of them."""
-    if _WEIGHT.search(source.text):
+    if kind := unread_tree_format(source.text):
         raise InputError(
-            f"{source.name} is a summary that gives each tree a weight. Give the sample itself, such as "
-            "MrBayes's .t file."
+            f"{source.name} is {kind}, which is not read. Give the trees themselves in Newick or NEXUS, "
+            "such as MrBayes's .t file."
         )
     if _is_log(source):
         return _read_log(source)
