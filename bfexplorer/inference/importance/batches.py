@@ -7,6 +7,7 @@ are the real cost, grow with the number of genes and not with the number of test
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import TypeAlias
 
 import numpy as np
@@ -55,33 +56,48 @@ class _Table:
         shares = normalised(log_terms)
         return log_terms.max(axis=1) - np.log(shares.max(axis=1)), shares
 
-    def variance_from(self, sets: Sets, slopes: NDArray) -> NDArray:
-        """What the sets' genes add to the variance of something with these slopes in each of their cells."""
+    def variance_of(self, sides: Sequence[Sets], slopes: Sequence[NDArray]) -> NDArray:
+        """That of something with these slopes in each cell of each side's genes. Sides may share a row."""
+        total = sum(
+            self._covariance(sides[a].multiply(sides[b]), slopes[a], slopes[b])
+            for a, b in product(range(len(sides)), repeat=2)
+        )
+        return np.maximum(total, 0) * (
+            1 + TAIL_BIAS**2 * np.max([np.diff(sets.indptr) for sets in sides], axis=0)
+        )
+
+    def _covariance(self, sets: Sets, slopes: NDArray, other_slopes: NDArray) -> NDArray:
         total = np.zeros(len(slopes))
         present = np.array([row.target.present for row in self.rows])
         for taxa in np.unique(present[sets.indices]):  # genes that lack the same taxa have the same cells
             alike = np.flatnonzero(present == taxa)
             cells = self.rows[alike[0]].cell_of[self.columns]
             _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
-            by_cell = slopes if len(first) == len(cells) else slopes @ _one_hot(cell, len(first))
-            total += (np.square(by_cell) * (sets[:, alike] @ self.variance[alike][:, first])).sum(axis=1)
-        return total * (1 + TAIL_BIAS**2 * np.diff(sets.indptr))
+            one, other = (
+                each if len(first) == len(cells) else each @ _one_hot(cell, len(first))
+                for each in (slopes, other_slopes)
+            )
+            total += (one * other * (sets[:, alike] @ self.variance[alike][:, first])).sum(axis=1)
+        return total
 
 
 def topology_tests(
     rows: Sequence[Row], first_sets: GeneSets, second_sets: GeneSets, precision: Precision, threads: int
 ) -> TopologyTests:
-    """Each gene's row must already have been summed by itself."""
+    """Each gene's row must already have been summed by itself. Genes with the same data share theirs."""
     count, space = len(first_sets), rows[0].space
     tests = TopologyTests.zeros(count)
     if not count:
         return tests
-    first, second = _as_matrix(first_sets, len(rows)), _as_matrix(second_sets, len(rows))
+    places = {row: place for place, row in enumerate(dict.fromkeys(rows))}
+    row_of = _one_hot(np.array([places[row] for row in rows]), len(places))
+    first, second = (_as_matrix(sets, len(rows)) @ row_of for sets in (first_sets, second_sets))
+    rows = list(places)
     slack = min(0.2 * precision.se, LARGEST_SLACK)
     # With a handful of topologies, a strong conflict may as well be measured to a tenth of a log unit.
     loosest = LOOSEST_PRECISION * (8 if len(space) <= RANK_ALL_UP_TO else 1)
     for sets in (first, second, first + second):
-        _explore(rows, sets[np.diff(sets.indptr) > 1], slack, threads)
+        _explore(rows, sets[sets.sum(axis=1) > 1], slack, threads)
 
     for attempt in range(MAX_ROUNDS + 1):
         checkpoint(1 - 0.6 * 0.5**attempt, "Integrating")
@@ -97,12 +113,12 @@ def topology_tests(
                 for sets, own in zip((both, *sides), (joint, *shares), strict=True)
             )
             log_bf = tests.log_bf[chunk] = log_joint - sum(log_sums) + math.log(len(space))
-            se = tests.se[chunk] = np.sqrt(sum(map(table.variance_from, sides, slopes)) + unsampled**2)
-            tests.joint_se[chunk] = np.sqrt(table.variance_from(both, joint) + unsampled**2)
+            se = tests.se[chunk] = np.sqrt(table.variance_of(sides, slopes) + unsampled**2)
+            tests.joint_se[chunk] = np.sqrt(table.variance_of([both], [joint]) + unsampled**2)
 
             allowed = np.maximum(precision.se, precision.relative * np.abs(log_bf))
             missed = np.flatnonzero((se > allowed) | (unsampled > 5 * slack) | (attempt == 0))
-            sizes = [np.diff(sets.indptr) for sets in sides]
+            sizes = [sets.power(2).sum(axis=1) for sets in sides]
             reach = sum(
                 n * (1 + TAIL_BIAS**2 * n) * np.abs(s).sum(axis=1) for n, s in zip(sizes, slopes, strict=True)
             )

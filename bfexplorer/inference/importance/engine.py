@@ -1,10 +1,12 @@
 """Marginal likelihoods of the three models, with effort put where the error comes from."""
 
+import hashlib
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +34,7 @@ from bfexplorer.inference.importance.target import Patterns, Target
 from bfexplorer.likelihood.pruning import EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MULTIPLIERS, SEPARATE, Part, parse_models
-from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
+from bfexplorer.models.substitution import GeneModels, SubstitutionParameters
 from bfexplorer.progress import checkpoint
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import EdgeLengths
@@ -49,7 +51,11 @@ class _Reading:
 
     @classmethod
     def of(cls, sums: Sequence[TopologySum]) -> "_Reading":
-        slopes = {row: shares for each in sums for shares in [each.shares()] for row in each.rows}
+        slopes: dict[Row, NDArray[np.float64]] = {}
+        for each in sums:
+            shares = each.shares()
+            for row in each.rows:
+                slopes[row] = slopes.get(row, 0) + shares
         # The log of an unbiased estimate is low by half its variance, which adds up over many genes.
         log_ml = sum(each.log_mean() for each in sums) + _variances(slopes).sum() / 2
         return cls(float(log_ml), slopes, sum(each.unsampled_share() for each in sums))
@@ -76,15 +82,56 @@ def _error(slopes: dict, unsampled: float) -> float:
 
 
 class ImportanceEngine:
-    """The engine for 4 to 8 taxa. It keeps the table Z[gene, topology], so later questions cost less."""
+    """The engine for 4 to 8 taxa. It keeps the table Z[gene, topology], so later questions cost less.
+
+    A row's random numbers come from the seed and its own data. So genes with the same data share one row,
+    and their errors add up in full.
+
+    Args:
+        snapshots: For each gene, None or its `snapshot` under this model and these priors.
+    """
 
     def __init__(
-        self, gene_set: GeneSet, *, model: SubstitutionModel, priors: Priors, seed: int, threads: int = 1
+        self,
+        gene_set: GeneSet,
+        *,
+        model: GeneModels,
+        priors: Priors,
+        seed: int,
+        threads: int = 1,
+        snapshots: Sequence[Any] | None = None,
     ) -> None:
         self.gene_set, self.model, self.priors, self.threads = gene_set, model, priors, threads
         self._seed = seed
         self._patterns = [Patterns.of(gene) for gene in gene_set.genes]
-        self.alone = [TopologySum([self._row([gene])]) for gene in range(len(self._patterns))]
+        self._digests = [
+            _digest(patterns, gene.alphabet)
+            for patterns, gene in zip(self._patterns, gene_set.genes, strict=True)
+        ]
+        distinct: dict[str, TopologySum] = {}
+        for gene, digest in enumerate(self._digests):
+            if digest not in distinct:
+                distinct[digest] = TopologySum([self._row([gene])])
+        self.alone = [distinct[digest] for digest in self._digests]
+        if snapshots is not None:
+            self._restore(snapshots)
+
+    def snapshot(self, gene: int) -> dict[str, Any]:
+        """What is known of this gene on every topology, as plain JSON values."""
+        from bfexplorer.inference.importance.snapshots import snapshot_of  # loads pydantic
+
+        (row,) = self.alone[gene].rows
+        row.rank([])
+        return snapshot_of(row, self._digests[gene])
+
+    def _restore(self, snapshots: Sequence[Any]) -> None:
+        from bfexplorer.inference.importance.snapshots import restore
+
+        for gene, alone, digest, values in zip(
+            self.gene_set.genes, self.alone, self._digests, snapshots, strict=True
+        ):
+            if values is not None and np.isneginf(alone.rows[0].log_ml).all():
+                restore(alone.rows[0], values, digest, gene.name)
 
     def evidence(
         self, models: tuple[str, ...], precision: Precision, members: Sequence[int] | None = None
@@ -152,7 +199,13 @@ class ImportanceEngine:
             missed |= {
                 model for model in sums if readings[model].unsampled > 3 * LARGEST_SLACK * len(sums[model])
             }
-            if (attempt and not missed) or attempt == MAX_ROUNDS:
+            roughest = max(
+                _variances({row: each.shares()})[0]
+                for group in sums.values()
+                for each in group
+                for row in each.rows
+            )
+            if (not missed and (attempt or roughest * LOOSEST_PRECISION <= 1)) or attempt == MAX_ROUNDS:
                 break
             for model in missed if attempt else ():
                 boosts[model] *= min(2.0, max(1.1, (readings[model].estimate().se / wanted[model]) ** 2))
@@ -179,12 +232,13 @@ class ImportanceEngine:
         """A cell's precision is in proportion to its share, which splits the variance evenly among rows."""
         precisions: dict[Row, NDArray] = defaultdict(lambda: np.zeros(1))
         for model, goal in goals.items():
-            rows = sum(len(each.rows) for each in sums[model])
+            copies = Counter(row for each in sums[model] for row in each.rows)
+            rows = copies.total()
             per_row = max(1.1 * (rows + (TAIL_BIAS * rows) ** 2) / goal**2, LOOSEST_PRECISION)
             for each in sums[model]:
                 demands = per_row * each.demands(_slack(goal, len(sums[model])))
                 for row in each.rows:
-                    precisions[row] = np.maximum(precisions[row], row.by_cell(demands))
+                    precisions[row] = np.maximum(precisions[row], copies[row] * row.by_cell(demands))
         longest_first = sorted(precisions, key=lambda row: -row.target.sites)
         run_each(lambda row: row.refine(precisions[row]), longest_first, self.threads)
 
@@ -207,8 +261,16 @@ class ImportanceEngine:
         return draws
 
     def _row(self, members: Sequence[int]) -> Row:
-        target = Target([self._patterns[gene] for gene in members], self.model, self.priors)
-        return Row(target, hash((self._seed, *members)))
+        model = self.model.of(self.gene_set.genes[members[0]].alphabet)
+        target = Target([self._patterns[gene] for gene in members], model, self.priors)
+        # Python salts the hashes of strings, but not those of whole numbers.
+        return Row(target, hash((self._seed, *(int(self._digests[gene], 16) for gene in members))))
+
+
+def _digest(patterns: Patterns, alphabet: str) -> str:
+    digest = hashlib.blake2b(f"{alphabet} {patterns.states.shape}".encode(), digest_size=16)
+    digest.update(patterns.states.tobytes() + patterns.counts.tobytes())
+    return digest.hexdigest()
 
 
 def _slack(goal: float, sums: int) -> float:

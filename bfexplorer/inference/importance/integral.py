@@ -2,6 +2,7 @@
 
 import math
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,22 @@ _FEW_PEERS = 3  # as many as that measurement has
 _MAX_ADAPTATIONS = 12
 
 
+class Difficulty(NamedTuple):
+    """What one good topology shows about the same genes on the others.
+
+    Attributes:
+        heavy_tailed: Whether there is mass that the normal approximation at the mode misses.
+        multimodal: Whether some of that is a separate mode.
+        relative_variance: That of one weight, before the proposal is refitted.
+        laplace_gap: The log marginal likelihood less its Laplace approximation.
+    """
+
+    heavy_tailed: bool
+    multimodal: bool
+    relative_variance: float
+    laplace_gap: float
+
+
 class Integral:
     """Precision is one over the squared standard error of the log. Spread is the variance of a single
     weight over its squared mean, so precision is draws over spread.
@@ -59,7 +76,7 @@ class Integral:
     _log_squares: float
 
     def __init__(
-        self, target: Target, density: Density, start: NDArray, seed: int, *, guide: "Integral | None" = None
+        self, target: Target, density: Density, start: NDArray, seed: int, *, guide: Difficulty | None = None
     ) -> None:
         """`guide`, the same genes on another topology, shows how much of the survey can be spared."""
         self._target, self._density, self._seed = target, density, seed
@@ -67,8 +84,8 @@ class Integral:
         self._fit(start)
         self.crossed_valley = False
         pieces: list[list[Piece]] = [[] for _ in start]
-        if guide is None or guide.rugged:
-            pieces = self._survey(cross_valleys=guide is None or guide.crossed_valley)
+        if guide is None or guide.heavy_tailed:
+            pieces = self._survey(cross_valleys=guide is None or guide.multimodal)
         self.rugged = any(pieces)
         self._caution = _CAUTION if self.rugged or (target.long_tree and len(start) > 1) else 1.0
         self._proposal = self._first_proposal(pieces)

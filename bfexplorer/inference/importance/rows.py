@@ -6,7 +6,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.inference.importance.integral import NO_WINDOW, Integral
+from bfexplorer.compiled.lanes import WIDTH
+from bfexplorer.inference.importance.density import IMPOSSIBLE, log_posterior
+from bfexplorer.inference.importance.integral import NO_WINDOW, Difficulty, Integral
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.target import Patterns, Target, seen_part
 from bfexplorer.progress import checkpoint
@@ -55,8 +57,7 @@ class Row:
         self._modes: dict[int, NDArray] = {}
         self._integrals: dict[int, Integral] = {}
         self._lead = -1  # the best cell so far, from whose mode other fits start
-        self._surveyed: Integral | None = None
-        self._laplace_gap = 0.0
+        self.difficulty = Difficulty(False, False, 0.0, 0.0)
 
     @property
     def log_ml(self) -> NDArray[np.float64]:
@@ -71,7 +72,7 @@ class Row:
     @property
     def rugged(self) -> bool:
         """Whether Laplace values may be off by several log units, rather than by a fraction of one."""
-        return self._surveyed is not None and self._surveyed.rugged
+        return self.difficulty.heavy_tailed
 
     @cached_property
     def support(self) -> NDArray[np.float64]:
@@ -79,14 +80,33 @@ class Row:
 
     def rank(self, topologies: NDArray[np.intp] | list[int]) -> None:
         """Give these topologies at least a Laplace value."""
-        target, trees = self.target, self.space.topologies
         if self._lead < 0:
-            first = int(self.cell_of[self.support.argmax()])
-            self._fit(first, target.first_guess(trees[first]))
-            self._survey(first)
+            self._survey(int(self.cell_of[self.support.argmax()]))
         for cell in self.cell_of[topologies].tolist():
-            if cell not in self._modes:
-                self._fit(cell, target.moved(self._modes[self._lead], trees[self._lead], trees[cell]))
+            if self._log_ml[cell] == -np.inf:
+                self._log_ml[cell] = self._fit(cell) + self.difficulty.laplace_gap
+                if self._log_ml[cell] > self._log_ml[self._lead]:
+                    self._lead = cell
+
+    def allows(self, cell: int, point: NDArray) -> bool:
+        """Whether the point has this row's coordinates, and lies where the prior does."""
+        topology = self.space.topologies[cell]
+        if point.shape != self.target.first_guess(topology).shape:
+            return False
+        points = np.repeat(point.T, WIDTH, axis=1)
+        return log_posterior(self.target.density(topology), 0, 0.0, points, points[:0])[0][0] > IMPOSSIBLE
+
+    def resume(
+        self,
+        cells: list[int],
+        log_ml: list[float],
+        variance: list[float],
+        modes: dict[int, NDArray],
+        difficulty: Difficulty,
+    ) -> None:
+        """Take over earlier work. A cell that must become more precise is then sampled afresh."""
+        self._log_ml[cells], self._variance[cells] = log_ml, variance
+        self._modes, self._lead, self.difficulty = modes, next(iter(modes)), difficulty
 
     def refine(self, precisions: NDArray[np.float64]) -> None:
         """Sample each cell to the precision given for it, or not at all where that is zero."""
@@ -94,12 +114,13 @@ class Row:
         # What rough proposals miss does not average out, so many equal cells each need the care of their sum.
         peers = precisions.sum() ** 2 / (precisions @ precisions) if len(cells) else 1
         for cell in cells[np.argsort(-precisions[cells], kind="stable")].tolist():
-            assert self._surveyed is not None
+            if 0 < self._variance[cell] * precisions[cell] <= 1:
+                continue
             integral = self.integral(cell)
             care = precisions[cell] * (peers if integral.rugged else 1)
             if integral.would_borrow(care):
                 self._lend_to(cell)
-            integral.refine(precisions[cell], care, self._surveyed.first_spread)
+            integral.refine(precisions[cell], care, self.difficulty.relative_variance)
             self._log_ml[cell], self._variance[cell] = integral.log_ml, max(integral.variance, 1e-12)
 
     def integral(self, cell: int) -> Integral:
@@ -107,7 +128,7 @@ class Row:
             density = self.target.density(self.space.topologies[cell])
             seed = hash((self._seed, cell))
             self._integrals[cell] = Integral(
-                self.target, density, self._modes[cell], seed, guide=self._surveyed
+                self.target, density, self.mode(cell), seed, guide=self.difficulty
             )
         return self._integrals[cell]
 
@@ -117,15 +138,23 @@ class Row:
         return np.bincount(self.cell_of, by_topology, len(self.cell_of))
 
     def mode(self, topology: int) -> NDArray:
-        return self._modes[int(self.cell_of[topology])]
+        cell = int(self.cell_of[topology])
+        if cell not in self._modes:
+            self._fit(cell)
+        return self._modes[cell]
 
-    def _fit(self, cell: int, start: NDArray) -> None:
+    def _fit(self, cell: int) -> float:
+        """Find the cell's mode, and return its Laplace value."""
         checkpoint()
-        density = self.target.density(self.space.topologies[cell])
-        mode, _, log_laplace = find_mode(density, start, NO_WINDOW, np.zeros(len(start)), _RANKING_TOLERANCE)
-        self._modes[cell], self._log_ml[cell] = mode, log_laplace + self._laplace_gap
-        if self._lead < 0 or self._log_ml[cell] > self._log_ml[self._lead]:
-            self._lead = cell
+        target, trees = self.target, self.space.topologies
+        if self._lead < 0:
+            start = target.first_guess(trees[cell])
+        else:
+            start = target.moved(self._modes[self._lead], trees[self._lead], trees[cell])
+        self._modes[cell], _, log_laplace = find_mode(
+            target.density(trees[cell]), start, NO_WINDOW, np.zeros(len(start)), _RANKING_TOLERANCE
+        )
+        return log_laplace
 
     def _lend_to(self, cell: int) -> None:
         best, lender = max(self._integrals.items(), key=lambda item: item[1].adaptations)
@@ -135,7 +164,13 @@ class Row:
 
     def _survey(self, cell: int) -> None:
         """Learn from one good topology how hard the others will be, and how far off their Laplace values."""
-        integral = self._surveyed = self.integral(cell)
-        self._log_ml[cell] = integral.scout()
-        self._modes[cell] = integral.mode
-        self._laplace_gap = self._log_ml[cell] - integral.log_laplace
+        density = self.target.density(self.space.topologies[cell])
+        integral = Integral(self.target, density, self.mode(cell), hash((self._seed, cell)))
+        log_ml = self._log_ml[cell] = integral.scout()
+        self._lead, self._modes[cell], self._integrals[cell] = cell, integral.mode, integral
+        self.difficulty = Difficulty(
+            integral.rugged,
+            integral.crossed_valley,
+            max(integral.first_spread, 0.0),
+            log_ml - integral.log_laplace,
+        )
