@@ -15,6 +15,8 @@ LAYERS = [
         "errors",
         "checks",
         "outputs",
+        "records",
+        "interrupts",
         "progress",
         "threads",
         "results",

@@ -11,6 +11,7 @@ from bfexplorer.data.exports.mrbayes import GENERATIONS, stepping_stone_files
 from bfexplorer.data.exports.writing import to_fasta, to_nexus, to_partition_file
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
+from bfexplorer.models.substitution import models_for
 from bfexplorer.outputs import save_files
 
 _ADVICE = {
@@ -60,7 +61,7 @@ def _files(gene_set: GeneSet, form: str, arguments: argparse.Namespace) -> dict[
         return {"genes.nex": to_nexus(gene_set)}
     if form == "fasta":
         return {"genes.fasta": to_fasta(gene_set), "partitions.nex": to_partition_file(gene_set)}
-    model, priors = arguments.model, priors_from(arguments)
+    model, priors = str(models_for(arguments.model, gene_set.alphabets)), priors_from(arguments)
     if form == "groups":
         edges = arguments.edges or "proportional"
         return export_groups(gene_set, groups=arguments.group, edges=edges, model=model, priors=priors)

@@ -21,7 +21,10 @@ _PRIOR_NAMES = field_names(Priors)
 
 def add_inference_options(parser: argparse.ArgumentParser, *, se: bool = True) -> None:
     group = parser.add_argument_group("inference")
-    group.add_argument("--model", default="GTR+G", help="JC, HKY or GTR, with +I and +G (default GTR+G)")
+    group.add_argument(
+        "--model",
+        help="JC, HKY or GTR for DNA, or a protein model, with +I and +G (default GTR+G; LG+G for protein)",
+    )
     group.add_argument("--edge-prior", metavar="exp:RATE", help="independent exponential edge lengths")
     group.add_argument("--shape-prior", metavar="exp:RATE", help="prior on the gamma shape (default exp:1)")
     group.add_argument(
@@ -56,8 +59,10 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 
 def inference_from(arguments: argparse.Namespace) -> dict[str, Any]:
     """The inference options, as a study's keywords."""
-    given = {name: getattr(arguments, name) for name in ("model", "se", "seed", "jobs")}
-    return given | {"priors": priors_from(arguments)}
+    given = {name: getattr(arguments, name) for name in ("se", "seed", "jobs")}
+    return (
+        given | {"priors": priors_from(arguments)} | ({"model": arguments.model} if arguments.model else {})
+    )
 
 
 def priors_from(arguments: argparse.Namespace, base: Priors = Priors()) -> Priors:

@@ -23,7 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replicates", type=int, help="for each grid point, in place of the spec's")
     add_output_file(parser, "--csv", "write a row for each replicate")
     options.add_inference_options(parser)
-    parser.set_defaults(model=None)  # so that the spec's stands unless one is given
     add_running_options(parser)
     options.add_json_option(parser)
 

@@ -23,7 +23,6 @@ from bfexplorer.studies.tree_length.study import ALL_TREATMENTS, CONTROLS, tree_
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_input_options(parser, required=False)
     add_inference_options(parser)
-    parser.set_defaults(model=None)  # the simulation has a default of its own
     group = parser.add_argument_group("study")
     group.add_argument(
         "--treatments", metavar="a,b", help=f"from {', '.join(ALL_TREATMENTS)} (default: the first three)"
@@ -56,7 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     """Exits with 1 if some chains did not converge, after printing the rest."""
     if bool(arguments.inputs) == bool(arguments.simulate):
         raise InputError("Give either alignments to analyse, or --simulate.")
-    settings: dict[str, Any] = {name: getattr(arguments, name) for name in ("ess", "seed", "jobs", "out")}
+    names = ("ess", "max_sweeps", "seed", "jobs", "out")
+    settings: dict[str, Any] = {name: getattr(arguments, name) for name in names}
     if arguments.model:
         settings["model"] = arguments.model
     if arguments.link:
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
         print_result(bias, arguments)
         return int(bool(bias.failures))
 
-    settings |= {"priors": priors_from(arguments), "max_sweeps": arguments.max_sweeps}
+    settings["priors"] = priors_from(arguments)
     genes = genes_from(arguments)
     with progress_bar():
         result = (

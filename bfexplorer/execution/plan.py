@@ -1,9 +1,9 @@
 """What a study asks the runner to do, and what comes back."""
 
-import json
 import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
+from functools import partial
 from operator import attrgetter
 from os import PathLike
 from typing import Any
@@ -12,6 +12,7 @@ import numpy as np
 
 from bfexplorer.checks import checked_count, checked_seed
 from bfexplorer.errors import InputError
+from bfexplorer.records import from_record, to_record
 
 Folder = str | PathLike[str]
 
@@ -34,18 +35,25 @@ class Plan:
 
     Attributes:
         kind: The name of the study.
-        settings: Everything but the seed that decides a replicate's result, as JSON values.
+        settings: Everything but the seed that decides a replicate's result: a dataclass, or JSON values.
+            It is kept as JSON values.
         task: Takes a replicate's index and seed, and returns a dict of JSON values.
+        restate: Gives stored settings as they would be written today, with the defaults of any newer
+            fields. Settings that are a dataclass need none.
     """
 
     kind: str
-    settings: Mapping[str, Any]
+    settings: Any
     seed: int
     count: int
     task: Callable[[int, int], Mapping[str, Any]]
+    restate: Callable[[dict[str, Any]], Any] = dict
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "settings", plain(dict(self.settings)))
+        if is_dataclass(self.settings):
+            restate = partial(from_record, type(self.settings), what="the saved settings")
+            object.__setattr__(self, "restate", restate)
+        object.__setattr__(self, "settings", to_record(self.settings))
         object.__setattr__(self, "seed", checked_seed(self.seed))
         object.__setattr__(
             self, "count", checked_count("The number of replicates", self.count, 1, MAX_REPLICATES)
@@ -55,7 +63,7 @@ class Plan:
         """Compute one replicate, here and now."""
         seed = replicate_seed(self.seed, index)
         try:
-            return Outcome(index, seed, plain(self.task(index, seed)))
+            return Outcome(index, seed, to_record(self.task(index, seed)))
         except Exception as error:
             return self.failure(index, describe(error))
 
@@ -68,12 +76,8 @@ def replicate_seed(seed: int, index: int) -> int:
     return int(np.random.SeedSequence(seed, spawn_key=(index,)).generate_state(1, np.uint64)[0]) >> 16
 
 
-def choose_seed(seed: int | None, out: Folder | None = None) -> int:
-    """`seed`, checked. Without one: that of the study in `out`, so that it resumes, or else a new one."""
-    from bfexplorer.execution.store import stored_seed
-
-    if seed is None and out is not None:
-        seed = stored_seed(out)
+def choose_seed(seed: int | None) -> int:
+    """`seed`, checked, or a new one if there is none."""
     return secrets.randbelow(10**6) if seed is None else checked_seed(seed)
 
 
@@ -100,11 +104,6 @@ def failure_note(failures: Sequence[Outcome]) -> str:
 
 def failure_records(failures: Sequence[Outcome]) -> list[dict[str, Any]]:
     return [{"replicate": each.index, "seed": each.seed, "error": each.error} for each in failures]
-
-
-def plain(value: Any) -> Any:
-    """The value as it will be after saving and loading, so that a resumed study equals a fresh one."""
-    return json.loads(json.dumps(value, allow_nan=False, default=lambda array: array.tolist()))
 
 
 def describe(error: BaseException) -> str:

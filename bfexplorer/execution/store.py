@@ -5,22 +5,27 @@ docs/studies.md describes the format. Every later release must read version 1.
 
 import json
 import logging
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
 
-from bfexplorer.checks import MAX_SEED, checked_count
+from bfexplorer.checks import checked_count, checked_seed
 from bfexplorer.errors import InputError
-from bfexplorer.execution.plan import MAX_REPLICATES, Folder, Outcome, Plan, replicate_seed
+from bfexplorer.execution.plan import MAX_REPLICATES, Folder, Outcome, Plan, choose_seed, replicate_seed
 from bfexplorer.progress import checkpoint
+from bfexplorer.records import from_record, to_record
 
 FORMAT_VERSION = 1
 FILE_NAME = "study.sqlite"
 MAX_UPLOAD_BYTES = 100_000_000
+
+Settings = TypeVar("Settings")
 
 _TABLES = (
     """CREATE TABLE study (
@@ -30,6 +35,22 @@ _TABLES = (
     replicate INTEGER PRIMARY KEY, seed INTEGER NOT NULL, package_version TEXT NOT NULL,
     value TEXT, error TEXT)""",
 )
+
+
+@dataclass(frozen=True)
+class _Header:
+    """The one row of the table `study`."""
+
+    format_version: int
+    package_version: str
+    kind: str
+    settings: str
+    seed: int
+    replicates: int
+
+    def __post_init__(self) -> None:
+        checked_seed(self.seed)
+        checked_count("A stored study's number of replicates", self.replicates, 1, MAX_REPLICATES)
 
 
 @dataclass(frozen=True)
@@ -46,6 +67,11 @@ class StoredStudy:
     def expect(self, kind: str) -> None:
         if self.kind != kind:
             raise InputError(f"This file holds a {self.kind[:40]} study, not a {kind} study.")
+
+    def study(self, kind: str, settings: type[Settings]) -> Settings:
+        """Its settings as the dataclass that wrote them, if it is a study of this kind."""
+        self.expect(kind)
+        return from_record(settings, self.settings, "the saved settings")
 
 
 class Store:
@@ -70,10 +96,9 @@ class Store:
             for outcome in outcomes:
                 value = None if outcome.value is None else json.dumps(outcome.value)
                 self._connection.execute(
-                    """INSERT INTO replicates VALUES (?, ?, ?, ?, ?) ON CONFLICT (replicate) DO UPDATE SET
-                    package_version = excluded.package_version, value = excluded.value, error = excluded.error
-                    WHERE value IS NULL""",
-                    (outcome.index, outcome.seed, self._version, value, outcome.error),
+                    """INSERT OR REPLACE INTO replicates SELECT ?, ?, ?, ?, ? WHERE NOT EXISTS
+                    (SELECT 1 FROM replicates WHERE replicate = ? AND value IS NOT NULL)""",
+                    (outcome.index, outcome.seed, self._version, value, outcome.error, outcome.index),
                 )
                 if outcome.value is not None and not self._has("results"):
                     self._add_view(outcome.value)
@@ -81,7 +106,8 @@ class Store:
     def _resume(self, plan: Plan) -> None:
         with _reading(self._name):
             stored = _read(self._connection)
-        was = {"study": stored.kind, "seed": stored.seed, **_flat(stored.settings)}
+        settings = to_record(plan.restate(stored.settings)) if stored.kind == plan.kind else {}
+        was = {"study": stored.kind, "seed": stored.seed, **_flat(settings)}
         now = {"study": plan.kind, "seed": plan.seed, **_flat(plan.settings)}
         if changed := [key for key in was | now if was.get(key) != now.get(key)]:
             shown = changed[:1] if "study" in changed else changed[:4]
@@ -135,6 +161,11 @@ def open_store(out: Folder, plan: Plan) -> Iterator[Store]:
         yield Store(connection, plan, str(path))
 
 
+def study_seed(seed: int | None, out: Folder | None) -> int:
+    """`seed`, checked. Without one: that of the study in `out`, so that it resumes, or else a new one."""
+    return choose_seed(stored_seed(out) if seed is None and out is not None else seed)
+
+
 def stored_seed(out: Folder) -> int | None:
     """The seed of the study in `out`, if one was begun there."""
     path = _file(out)
@@ -142,7 +173,7 @@ def stored_seed(out: Folder) -> int | None:
         return None
     with closing(_connect(path)) as connection, _reading(str(path)):
         empty = not connection.execute("SELECT 1 FROM sqlite_master").fetchone()
-        return None if empty else _header(connection)["seed"]
+        return None if empty else _header(connection).seed
 
 
 def load(out: Folder) -> StoredStudy:
@@ -156,20 +187,21 @@ def load(out: Folder) -> StoredStudy:
 
 def to_bytes(plan: Plan, outcomes: Iterable[Outcome]) -> bytes:
     """The file that `--out` would hold."""
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
-        Store(connection, plan, "memory").add(outcomes)
-        return connection.serialize()
+    # Through a file, here and below, since SQLite before 3.36 is seldom built to serialize.
+    with TemporaryDirectory() as folder:
+        with open_store(folder, plan) as store:
+            store.add(outcomes)
+        return _file(folder).read_bytes()
 
 
 def from_bytes(data: bytes) -> StoredStudy:
     """Read an upload. Its settings and values are JSON, which the study that uses them must still check."""
     if len(data) > MAX_UPLOAD_BYTES:
         raise InputError(f"A study to upload may be at most {MAX_UPLOAD_BYTES // 10**6} MB.")
-    with closing(sqlite3.connect(":memory:")) as connection, _reading("This file"):
-        if not data:
-            raise ValueError("it is empty")
-        connection.deserialize(data)
-        return _read(connection)
+    with TemporaryDirectory() as folder:
+        _file(folder).write_bytes(data)
+        with closing(_connect(_file(folder))) as connection, _reading("This file"):
+            return _read(connection)
 
 
 def _file(out: Folder) -> Path:
@@ -195,7 +227,7 @@ def _reading(name: str) -> Iterator[None]:
         raise InputError(f"{name} is not a bfexplorer study, or is damaged: {error}.") from None
 
 
-def _header(connection: sqlite3.Connection) -> dict[str, Any]:
+def _header(connection: sqlite3.Connection) -> _Header:
     _require_plain_table(connection, "study")
     cursor = connection.execute("SELECT * FROM study LIMIT 1")
     header = dict(zip([column[0] for column in cursor.description], cursor.fetchone() or (), strict=False))
@@ -204,11 +236,7 @@ def _header(connection: sqlite3.Connection) -> dict[str, Any]:
             f"This study is in format {header['format_version']!s:.20}, and this bfexplorer reads format "
             f"{FORMAT_VERSION}. Upgrade bfexplorer to open it."
         )
-    if missing := {"kind", "settings", "seed", "replicates", "package_version"} - header.keys():
-        raise ValueError(f"it states no {min(missing)}")
-    checked_count("A stored study's seed", header["seed"], 0, MAX_SEED)
-    checked_count("A stored study's number of replicates", header["replicates"], 1, MAX_REPLICATES)
-    return header
+    return from_record(_Header, header, "this damaged study")
 
 
 def _read(connection: sqlite3.Connection) -> StoredStudy:
@@ -219,37 +247,49 @@ def _read(connection: sqlite3.Connection) -> StoredStudy:
         "SELECT replicate, seed, value, error FROM replicates"
     ):
         checkpoint()
-        checked_count("A stored replicate's number", index, 0, header["replicates"] - 1)
-        if index in outcomes or seed != replicate_seed(header["seed"], index):
+        checked_count("A stored replicate's number", index, 0, header.replicates - 1)
+        if index in outcomes or seed != replicate_seed(header.seed, index):
             raise ValueError(f"replicate {index} is repeated, or is from another study")
         if value is None:
             outcomes[index] = Outcome(index, seed, error=str(error))
         else:
             outcomes[index] = Outcome(index, seed, _json_object(value))
     return StoredStudy(
-        kind=str(header["kind"]),
-        settings=_json_object(header["settings"]),
-        seed=header["seed"],
-        count=header["replicates"],
+        kind=header.kind,
+        settings=_json_object(header.settings),
+        seed=header.seed,
+        count=header.replicates,
         outcomes=tuple(outcomes[index] for index in sorted(outcomes)),
-        package_version=str(header["package_version"]),
+        package_version=header.package_version,
     )
 
 
 def _require_plain_table(connection: sqlite3.Connection, name: str) -> None:
     """Views, generated columns and defaults would let a small file demand any amount of work."""
-    found = connection.execute("SELECT type FROM pragma_table_list(?)", [name]).fetchall()
-    computed = "SELECT 1 FROM pragma_table_xinfo(?) WHERE hidden OR dflt_value IS NOT NULL"
-    if found != [("table",)] or connection.execute(computed, [name]).fetchone():
+    found = connection.execute("SELECT sql FROM sqlite_master WHERE name = ?", [name]).fetchone()
+    plain = found and re.match(rf'CREATE TABLE "?{name}"? ?\(', found[0])
+    columns = connection.execute(f"PRAGMA table_xinfo({name})") if plain else ()
+    if not plain or any(default is not None or hidden for *_, default, _, hidden in columns):
         raise ValueError(f"it has no plain table called {name}")
 
 
 def _json_object(text: str) -> dict[str, Any]:
-    value = json.loads(text)
+    value = json.loads(
+        text,
+        parse_int=lambda digits: _modest(int(digits)),
+        parse_float=lambda digits: _modest(float(digits)),
+        parse_constant=lambda name: _modest(float(name)),
+    )
     if not isinstance(value, dict):
         raise ValueError("a record is not a JSON object")
-    json.dumps(value, allow_nan=False)
     return value
+
+
+def _modest(number: float) -> float:
+    """No study gives a number that NumPy's integers, or a sum of squares, cannot hold."""
+    if not abs(number) < 2**63:
+        raise ValueError("a number is out of range")
+    return number
 
 
 def _flat(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

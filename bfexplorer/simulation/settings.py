@@ -10,6 +10,7 @@ import numpy as np
 from bfexplorer.checks import checked_count, checked_keys, checked_number, field_names
 from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, MIN_TAXA
 
@@ -107,6 +108,10 @@ class SimulationSettings:
         if name not in PRESETS:
             raise InputError(f"Unknown preset {name!r}. Choose from {', '.join(PRESETS)}.")
         return PRESETS[name]
+
+    @property
+    def alphabet(self) -> Alphabet:
+        return SubstitutionModel.parse(self.simulating_model).alphabet
 
     def changed(self, **changes: Any) -> "SimulationSettings":
         """These settings with some replaced. `SimulationSettings().changed(**s.to_dict())` gives `s` back."""

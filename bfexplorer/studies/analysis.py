@@ -1,14 +1,16 @@
-"""How each replicate of a study is analysed, in a form that can be saved and checked on loading."""
+"""How genes are analysed, in a form that can be saved, and is checked and completed on loading."""
 
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bfexplorer.checks import changed_fields, checked_keys, checked_number, field_names
+from bfexplorer.checks import changed_fields, checked_number
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.inference.engines import Engine, engine_for
 from bfexplorer.inference.estimates import MIN_SE, Precision
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels, models_for
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
 
@@ -16,8 +18,10 @@ from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 class Analysis:
     """The substitution model, the priors, and the Monte Carlo error to reach.
 
-    Without `se`, precision follows the question: the larger of 0.1 (0.5 above 8 taxa) and 5% of each
-    log Bayes factor.
+    Attributes:
+        model: One for DNA, one for protein, or one for each, as in "GTR+G,LG+G".
+        se: Without it, precision follows the question: the larger of 0.1 (0.5 above 8 taxa) and 5% of each
+            log Bayes factor.
     """
 
     model: str = "GTR+G"
@@ -25,11 +29,22 @@ class Analysis:
     se: float | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "model", str(SubstitutionModel.parse(str(self.model))))
+        object.__setattr__(self, "model", str(models_for(self.model)))
         if self.se is not None:
             object.__setattr__(
                 self, "se", checked_number("The standard error to reach", self.se, MIN_SE, 100)
             )
+
+    @classmethod
+    def of(
+        cls,
+        alphabets: Collection[Alphabet],
+        model: str | GeneModels | None = None,
+        priors: Priors = Priors(),
+        se: float | None = None,
+    ) -> "Analysis":
+        """The analysis of genes in these alphabets. Each that `model` leaves out gets its usual model."""
+        return cls(str(models_for(model, alphabets)), priors, se)
 
     def precision(self, taxa: int) -> Precision:
         return (
@@ -39,7 +54,7 @@ class Analysis:
         )
 
     def engine(self, gene_set: GeneSet, seed: int, threads: int = 1) -> Engine:
-        model = SubstitutionModel.parse(self.model)
+        model = models_for(self.model, gene_set.alphabets)
         return engine_for(gene_set, model=model, priors=self.priors, seed=seed, threads=threads)
 
     def to_dict(self) -> dict[str, Any]:
@@ -52,12 +67,6 @@ class Analysis:
     def keywords(self) -> dict[str, Any]:
         """The arguments that give this analysis to a study's entry point, leaving out defaults."""
         return {name: value for name, value in vars(self).items() if value != getattr(Analysis(), name)}
-
-    @classmethod
-    def from_dict(cls, values: Any) -> "Analysis":
-        values = checked_keys(values, field_names(cls), "the analysis")
-        priors = checked_keys(values.get("priors", {}), field_names(Priors), "the priors")
-        return cls(**values | {"priors": Priors(**priors)})
 
 
 def analysis_seed(data_seed: int) -> int:

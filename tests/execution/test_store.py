@@ -1,6 +1,8 @@
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -9,16 +11,17 @@ from toy_tasks import toy_plan
 
 from bfexplorer.errors import InputError
 from bfexplorer.execution import store
-from bfexplorer.execution.plan import choose_seed
 from bfexplorer.execution.runner import run
 
 
 def edited(*statements):
-    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
-        connection.deserialize(store.to_bytes(toy_plan(3), run(toy_plan(3), jobs=1)))
-        for statement in statements:
-            connection.execute(statement)
-        return connection.serialize()
+    with TemporaryDirectory() as folder:
+        run(toy_plan(3), jobs=1, out=folder)
+        path = Path(folder, store.FILE_NAME)
+        with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+            for statement in statements:
+                connection.execute(statement)
+        return path.read_bytes()
 
 
 def test_more_replicates_extend_and_fewer_delete_nothing(tmp_path):
@@ -73,7 +76,7 @@ def test_another_kind_of_file_is_left_alone(tmp_path):
 
 def test_without_a_seed_a_study_resumes_with_its_own(tmp_path):
     run(toy_plan(1, seed=2**40), out=tmp_path)
-    assert (choose_seed(None, tmp_path), choose_seed(5, tmp_path)) == (2**40, 5)
+    assert (store.study_seed(None, tmp_path), store.study_seed(5, tmp_path)) == (2**40, 5)
 
 
 def test_pandas_reads_the_results(tmp_path):
@@ -101,6 +104,8 @@ def test_a_download_opens_and_resumes_on_the_command_line(tmp_path):
         (["UPDATE study SET replicates = 1e30"], "whole number"),
         (["UPDATE replicates SET seed = 7"], "another study"),
         (["""UPDATE replicates SET value = '{"x": NaN}'"""], "damaged"),
+        (["""UPDATE replicates SET value = '{"x": 1e300}'"""], "out of range"),
+        (["UPDATE study SET kind = x'00'"], "damaged"),
         (["ALTER TABLE study ADD COLUMN big AS (zeroblob(900000000))"], "plain table"),
         (
             [

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bfexplorer.execution.plan import Outcome, failure_note, failure_records
-from bfexplorer.inference.estimates import BayesFactor
+from bfexplorer.inference.estimates import BayesFactor, Bound
 from bfexplorer.results import Result
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.calibration import statistics
@@ -28,7 +28,7 @@ class PriorReplicate:
     true_model: str
     log_bf: float
     se: float
-    bound: str | None
+    bound: Bound | None
     precise: bool
 
 
@@ -120,9 +120,9 @@ class Calibration(Result):
             return ""
         value, reach = self.observed.log_bf, 2 * self.observed.se
         low, high = self.cutoff_interval
-        if value - reach > high and self.observed.bound != "upper":
+        if value - reach > high and self.observed.bound in (None, Bound.LOWER):
             reading = f"above the cutoff, so {self.models[0].upper()} wins"
-        elif value + reach < low and self.observed.bound != "lower":
+        elif value + reach < low and self.observed.bound in (None, Bound.UPPER):
             reading = f"below the cutoff, so {self.models[1].upper()} wins"
         else:
             reading = "not clearly on either side of the cutoff's interval"

@@ -12,14 +12,16 @@ import numpy as np
 from bfexplorer.checks import checked_count
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
-from bfexplorer.execution.plan import Folder, Outcome, Plan, choose_seed, failure_note, failure_records
+from bfexplorer.execution.plan import Folder, Outcome, Plan, failure_note, failure_records
 from bfexplorer.execution.pool import worker_count
 from bfexplorer.execution.runner import stream
+from bfexplorer.execution.store import study_seed
 from bfexplorer.inference.engines import Engine
 from bfexplorer.inference.estimates import Precision
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.records import from_record
 from bfexplorer.results import Result
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
 from bfexplorer.studies.analysis import Analysis, analysis_seed
@@ -90,6 +92,15 @@ class DissonanceTest(Result):
 
 
 @dataclass(frozen=True)
+class _Saved:
+    """The draws depend on how many were asked for, so a stored test resumes but does not extend."""
+
+    genes_sha256: str
+    replicates: int
+    analysis: Analysis
+
+
+@dataclass(frozen=True)
 class FittedHetero:
     """The null hypothesis: a draw from the genes' HETERO posterior for each replicate.
 
@@ -104,12 +115,7 @@ class FittedHetero:
     draws: tuple[bytes, ...]
 
     def plan(self) -> Plan:
-        # The draws depend on how many were asked for, so a stored test resumes but does not extend.
-        settings = {
-            "genes_sha256": self.genes_sha256,
-            "replicates": len(self.draws),
-            "analysis": self.analysis.to_dict(),
-        }
+        settings = _Saved(self.genes_sha256, len(self.draws), self.analysis)
         return Plan("dissonance", settings, self.seed, len(self.draws), self.replicate)
 
     def data(self, index: int, seed: int) -> GeneSet:
@@ -128,7 +134,11 @@ class FittedHetero:
 
     def result(self, outcomes: Iterable[Outcome]) -> DissonanceTest:
         ordered = sorted(outcomes, key=lambda outcome: outcome.index)
-        simulated = tuple(each.value["dissonance"] for each in ordered if each.value)
+        simulated = tuple(
+            from_record(float, each.value.get("dissonance"), "a damaged record")
+            for each in ordered
+            if each.value
+        )
         failures = tuple(each for each in ordered if not each.value)
         return DissonanceTest(self.observed, simulated, self.seed, failures)
 
@@ -159,7 +169,7 @@ def assess_dissonance(
     gene_set: GeneSet,
     *,
     replicates: int = DEFAULT_REPLICATES,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | SubstitutionModel | None = None,
     priors: Priors = Priors(),
     se: float | None = None,
     seed: int | None = None,
@@ -176,8 +186,8 @@ def assess_dissonance(
     fitted = fit_hetero(
         gene_set,
         replicates=replicates,
-        analysis=Analysis(str(model), priors, se),
-        seed=choose_seed(seed, out),
+        analysis=Analysis.of(gene_set.alphabets, model, priors, se),
+        seed=study_seed(seed, out),
         threads=worker_count(jobs),
     )
     return fitted.result(stream(fitted.plan(), jobs=jobs, out=out, scheduler=scheduler))

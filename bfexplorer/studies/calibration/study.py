@@ -1,20 +1,21 @@
 """Is zero the right cutoff for the log Bayes factor? Figure 3 of Neupane et al. 2019."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from bfexplorer.checks import checked_count, checked_keys, checked_number
+from bfexplorer.checks import checked_count
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
-from bfexplorer.execution.plan import MAX_REPLICATES, Folder, Outcome, Plan, choose_seed, sorted_apart
+from bfexplorer.execution.plan import MAX_REPLICATES, Folder, Outcome, Plan, sorted_apart
 from bfexplorer.execution.pool import worker_count
 from bfexplorer.execution.runner import stream
-from bfexplorer.execution.store import StoredStudy, load
+from bfexplorer.execution.store import StoredStudy, load, study_seed
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, SEPARATE, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.records import from_record
 from bfexplorer.simulation.prior import simulate_from_prior
 from bfexplorer.studies.analysis import Analysis, analysis_seed
 from bfexplorer.studies.calibration.design import Design
@@ -38,19 +39,12 @@ class CalibrationStudy:
 
     @classmethod
     def from_stored(cls, stored: StoredStudy) -> "CalibrationStudy":
-        stored.expect(KIND)
-        design = checked_keys(stored.settings.get("design"), ["taxa", "sites", "missing"], "the design")
-        models = stored.settings.get("models")
-        return cls(
-            Design(design.get("taxa", 0), design.get("sites", ()), design.get("missing", "")),
-            tuple(map(str, models)) if isinstance(models, list) else (),
-            Analysis.from_dict(stored.settings.get("analysis")),
-        )
+        return stored.study(KIND, cls)
 
     def plan(self, *, replicates: int, seed: int) -> Plan:
         """The work for this many `replicates` of each model."""
         count = 2 * checked_count("The number of replicates", replicates, 1, MAX_REPLICATES // 2)
-        return Plan(KIND, asdict(self), seed, count, self.replicate)
+        return Plan(KIND, self, seed, count, self.replicate)
 
     def data(self, index: int, seed: int) -> GeneSet:
         """The genes of one replicate."""
@@ -78,15 +72,13 @@ class CalibrationStudy:
         """A replicate's record, checked, since it may come from an upload. A failure stays as it is."""
         if outcome.value is None:
             return outcome
-        value: Mapping[str, Any] = outcome.value
-        return PriorReplicate(
-            replicate=outcome.index,
-            seed=outcome.seed,
-            true_model=self.models[outcome.index % 2],
-            log_bf=checked_number("A stored log Bayes factor", value.get("log_bf"), -1e12, 1e12),
-            se=checked_number("A stored standard error", value.get("se"), 0, 1e12),
-            bound=value["bound"] if value.get("bound") in ("upper", "lower") else None,
-            precise=bool(value.get("precise")),
+        known = {
+            "replicate": outcome.index,
+            "seed": outcome.seed,
+            "true_model": self.models[outcome.index % 2],
+        }
+        return from_record(
+            PriorReplicate, outcome.value | known, f"the damaged record of replicate {outcome.index}"
         )
 
     def result(
@@ -101,7 +93,7 @@ def calibrate(
     *,
     replicates: int = 1000,
     models: str | Sequence[str] = (CONCATENATED, SEPARATE),
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | SubstitutionModel | None = None,
     priors: Priors = Priors(),
     se: float | None = None,
     seed: int | None = None,
@@ -123,8 +115,9 @@ def calibrate(
     own_genes = design if isinstance(design, GeneSet) else None
     if not isinstance(design, Design):
         design = Design.like(design) if isinstance(design, GeneSet) else Design.preset(design)
-    study = CalibrationStudy(design, parse_models(models), Analysis(str(model), priors, se))
-    plan = study.plan(replicates=replicates, seed=choose_seed(seed, out))
+    analysis = Analysis.of(own_genes.alphabets if own_genes else (), model, priors, se)
+    study = CalibrationStudy(design, parse_models(models), analysis)
+    plan = study.plan(replicates=replicates, seed=study_seed(seed, out))
     observed = study.bayes_factor(own_genes, plan.seed, worker_count(jobs))[0] if own_genes else None
     outcomes = stream(plan, jobs=jobs, out=out, scheduler=scheduler)
     return study.result(map(study.read, outcomes), seed=plan.seed, observed=observed)

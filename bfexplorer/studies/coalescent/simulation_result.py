@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import combinations
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
@@ -14,12 +14,12 @@ from bfexplorer.data.names import counted
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Outcome, failure_note, failure_records
 from bfexplorer.inference.estimates import BayesFactor, Estimate
+from bfexplorer.records import from_record
 from bfexplorer.results import Result
+from bfexplorer.studies.coalescent.design import ReplicateDetail, SimulationDesign
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from bfexplorer.studies.coalescent.simulation import ReplicateDetail, SimulationStudy
 
 INFORMATIVE = 90.0  # percent: Neupane et al. fill the symbols of replicates above it
 _ENOUGH_FOR_A_TREND = 20
@@ -49,37 +49,21 @@ class Replicate:
 
     @classmethod
     def from_outcome(cls, outcome: Outcome, models: Sequence[str]) -> "Replicate":
-        value: Any = outcome.value
-        try:
-            factors = {f"{a}_over_{b}": value["log_bf"][f"{a}_over_{b}"] for a, b in combinations(models, 2)}
-            return cls(
-                replicate=outcome.index,
-                seed=outcome.seed,
-                height=_finite(value["height"]),
-                theta_ratio=_finite(value["theta_ratio"]),
-                deep_coalescences=int(_finite(value["deep_coalescences"])),
-                extra_lineages=int(_finite(value["extra_lineages"])),
-                dissonance=_finite(value["dissonance"]),
-                information=_finite(value["information"]),
-                models={
-                    name: Estimate(*(_finite(value["models"][name][key]) for key in ("log_ml", "se")))
-                    for name in models
-                },
-                log_bf={
-                    pair: BayesFactor(_finite(factor["log_bf"]), _finite(factor["se"]), factor["bound"])
-                    for pair, factor in factors.items()
-                },
-                winner=models[models.index(value["winner"])],
-                tie=bool(value["tie"]),
-                precise=bool(value["precise"]),
-                lower_bounds=tuple(name for name in models if value["models"][name].get("bound")),
-            )
-        except (KeyError, TypeError, ValueError):
-            raise InputError(f"The stored record of replicate {outcome.index} is damaged.") from None
+        """The record that a study of these models made, checked."""
+        values = {name: value for name, value in (outcome.value or {}).items() if name != "grid"}
+        what = f"the damaged record of replicate {outcome.index}"
+        found = from_record(cls, values | {"replicate": outcome.index, "seed": outcome.seed}, what)
+        pairs = {f"{a}_over_{b}" for a, b in combinations(models, 2)}
+        if (found.models.keys(), found.log_bf.keys()) != (set(models), pairs) or found.winner not in models:
+            raise InputError(f"The models in {what} are not the study's.")
+        return replace(found, lower_bounds=tuple(name for name in models if found.models[name].bound))
 
     @property
     def informative(self) -> bool:
         return self.information > INFORMATIVE
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"models": {name: each.to_dict() for name, each in self.models.items()}}
 
     def flat(self) -> dict[str, Any]:
         row = {name: value for name, value in vars(self).items() if name not in ("models", "log_bf")}
@@ -91,17 +75,11 @@ class Replicate:
         return row
 
 
-def _finite(value: Any) -> float:
-    if not abs(value) < 1e15:
-        raise ValueError(value)
-    return float(value)
-
-
 @dataclass(frozen=True, repr=False)
 class Simulation(Result):
     """Replicates in order. Those that failed are in `failures`, each with its seed and reason."""
 
-    study: "SimulationStudy"
+    study: SimulationDesign
     seed: int
     replicates: tuple[Replicate, ...]
     failures: tuple[Outcome, ...] = ()
@@ -117,7 +95,7 @@ class Simulation(Result):
         values = np.array([(each.deep_coalescences, each.dissonance) for each in self.replicates])
         return float(np.corrcoef(values.T)[0, 1]) if len(values) > 2 and values.std(axis=0).all() else None
 
-    def detail(self, replicate: int) -> "ReplicateDetail":
+    def detail(self, replicate: int) -> ReplicateDetail:
         """Make one replicate again: its species tree, gene trees, DNA and full comparison."""
         return self.study.detail(replicate, seed=self.seed)
 
@@ -187,7 +165,7 @@ class Simulation(Result):
         return {
             **asdict(self.study),
             "seed": self.seed,
-            "replicates": [asdict(each) for each in self.replicates],
+            "replicates": [each.to_dict() for each in self.replicates],
             "wins": self.wins,
             "failures": failure_records(self.failures),
             "verdict": self.verdict(),

@@ -11,7 +11,7 @@ import pandas as pd
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Folder, Outcome, Plan, choose_seed, failure_note
 from bfexplorer.execution.runner import stream
-from bfexplorer.execution.store import StoredStudy, load
+from bfexplorer.execution.store import StoredStudy, load, study_seed
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MODELS, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
@@ -20,7 +20,7 @@ from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.coalescent.simulation import SimulationStudy
 from bfexplorer.studies.coalescent.simulation_result import Replicate
 from bfexplorer.studies.coalescent.sweep_result import MEANS, Sweep, sweep_cells
-from bfexplorer.studies.coalescent.sweep_spec import SweepSpec
+from bfexplorer.studies.coalescent.sweep_spec import SweepSpec, simulated_alphabets
 
 KIND = "sweep"
 
@@ -36,13 +36,14 @@ class SweepStudy:
     @classmethod
     def from_stored(cls, stored: StoredStudy) -> "SweepStudy":
         stored.expect(KIND)
-        spec = SweepSpec.from_dict({key: value for key, value in stored.settings.items() if key != "order"})
+        spec = _stored_spec(stored.settings)
         return cls(replace(spec, replicates=-(-stored.count // spec.size), seed=stored.seed))
 
     def plan(self) -> Plan:
-        settings: dict[str, Any] = self.spec.to_dict() | {"order": list(self.spec.grid)}
-        seed, count = settings.pop("seed"), settings.pop("replicates") * self.spec.size
-        return Plan(KIND, settings, seed, count, self.replicate)
+        seed, count = choose_seed(self.spec.seed), self.spec.replicates * self.spec.size
+        return Plan(
+            KIND, _settings(self.spec), seed, count, self.replicate, lambda old: _settings(_stored_spec(old))
+        )
 
     def replicate(self, index: int, seed: int) -> dict[str, Any]:
         cell = self.spec.cell(index % self.spec.size)
@@ -76,10 +77,19 @@ class SweepStudy:
         return Sweep(self.spec, table, sweep_cells(table), failures)
 
 
+def _settings(spec: SweepSpec) -> dict[str, Any]:
+    tables = {name: table for name, table in spec.to_dict().items() if name not in ("seed", "replicates")}
+    return tables | {"order": list(spec.grid)}
+
+
+def _stored_spec(settings: Mapping[str, Any]) -> SweepSpec:
+    return SweepSpec.from_dict({name: table for name, table in settings.items() if name != "order"})
+
+
 def run_sweep(
     spec: SweepSpec, *, jobs: int | None = None, out: Folder | None = None, scheduler: Any = None
 ) -> Sweep:
-    study = SweepStudy(replace(spec, seed=choose_seed(spec.seed, out)))
+    study = SweepStudy(replace(spec, seed=study_seed(spec.seed, out)))
     return study.result(map(study.read, stream(study.plan(), jobs=jobs, out=out, scheduler=scheduler)))
 
 
@@ -89,7 +99,7 @@ def sweep(
     replicates: int | None = None,
     simulation: str | SimulationSettings = "figure1",
     models: str | Sequence[str] = MODELS,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | SubstitutionModel | None = None,
     priors: Priors = Priors(),
     se: float | None = None,
     seed: int | None = None,
@@ -112,13 +122,14 @@ def sweep(
         jobs, out, scheduler: Where to run and save; see `bfexplorer.execution.runner.stream`.
     """
     settings = SimulationSettings.preset(simulation).changed(**changes)
-    chosen = settings, Analysis(str(model), priors, se), parse_models(models)
     if isinstance(grid, str | PathLike):
+        chosen = settings, Analysis.of([settings.alphabet], model, priors, se), parse_models(models)
         if chosen != (SimulationSettings(), Analysis(), MODELS):
             raise InputError("A spec states what to simulate and how to analyse it. Change that in the file.")
         spec = SweepSpec.read(grid)
     else:
-        spec = SweepSpec(grid, *chosen)
+        analysis = Analysis.of(simulated_alphabets(grid, settings), model, priors, se)
+        spec = SweepSpec(grid, settings, analysis, parse_models(models))
     spec = replace(
         spec,
         replicates=spec.replicates if replicates is None else replicates,

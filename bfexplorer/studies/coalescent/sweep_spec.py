@@ -1,7 +1,6 @@
 """What to sweep: a grid of settings, given in Python or as a TOML file."""
 
 import itertools
-import json
 import math
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
@@ -10,11 +9,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from bfexplorer.checks import changed_fields, checked_count, checked_keys, checked_seed, field_names
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import MAX_REPLICATES
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MODELS, parse_models
+from bfexplorer.models.substitution import models_for
+from bfexplorer.records import from_record, to_record
 from bfexplorer.simulation.settings import LogNormal, SimulationSettings
 from bfexplorer.studies.analysis import Analysis
 
@@ -104,7 +108,7 @@ class SweepSpec:
         return {
             "replicates": self.replicates,
             "seed": self.seed,
-            "grid": {name: [_written(value) for value in values] for name, values in self.grid.items()},
+            "grid": to_record(self.grid),
             "simulation": {
                 name: value for name, value in self.simulation.to_dict().items() if name not in self.grid
             },
@@ -113,30 +117,21 @@ class SweepSpec:
 
     def to_toml(self) -> str:
         tables = self.to_dict()
-        tables["analysis"].pop("priors")
-        tables["analysis.priors"] = changed_fields(self.analysis.priors)
-        lines = [f"{key} = {tables[key]}" for key in ("replicates", "seed") if tables[key] is not None]
-        for name in ("grid", *_SECTIONS):
-            if entries := [
-                f"{key} = {_toml(value)}" for key, value in tables[name].items() if value is not None
-            ]:
-                lines += ["", f"[{name}]", *entries]
-        return "\n".join(lines) + "\n"
+        tables["analysis"]["priors"] = changed_fields(self.analysis.priors)
+        return tomli_w.dumps(_stated(tables))
 
     @classmethod
     def from_dict(cls, tables: Any) -> "SweepSpec":
         tables = _section(tables, _TOP, "the spec")
         simulation = _section(tables.pop("simulation", {}), _SECTIONS["simulation"], "[simulation]")
         analysis = _section(tables.pop("analysis", {}), _SECTIONS["analysis"], "[analysis]")
-        models = analysis.pop("models", MODELS)
+        grid = checked_keys(tables.pop("grid", {}), PARAMETERS, "[grid]")
+        models = from_record(tuple[str, ...] | str, analysis.pop("models", MODELS), "the models")  # type: ignore[arg-type, var-annotated]
+        preset = SimulationSettings.preset(str(simulation.pop("preset", "figure1")))
+        settings = from_record(SimulationSettings, preset.to_dict() | simulation, "[simulation]")
+        analysis["model"] = str(models_for(analysis.get("model"), simulated_alphabets(grid, settings)))
         return cls(
-            grid=tables.pop("grid", {}),
-            simulation=SimulationSettings.preset(str(simulation.pop("preset", "figure1"))).changed(
-                **simulation
-            ),
-            analysis=Analysis.from_dict(analysis),
-            models=parse_models(map(str, models) if isinstance(models, list | tuple) else str(models)),
-            **tables,
+            grid, settings, from_record(Analysis, analysis, "[analysis]"), parse_models(models), **tables
         )
 
     @classmethod
@@ -151,6 +146,15 @@ class SweepSpec:
             raise InputError(f"{path}: {error}") from None
         except (ValueError, RecursionError) as error:
             raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+
+
+def simulated_alphabets(grid: Any, simulation: SimulationSettings) -> set[Alphabet]:
+    """Those of the genes at any point of a grid."""
+    names = checked_keys(grid, PARAMETERS, "[grid]").get("simulating_model", [simulation.simulating_model])
+    return {
+        simulation.changed(simulating_model=name).alphabet
+        for name in _checked_values("simulating_model", names)
+    }
 
 
 def parameter_name(name: str) -> str:
@@ -175,7 +179,8 @@ def parse_values(text: str) -> list[Any]:
 
 
 def format_values(values: Iterable[Any]) -> str:
-    return ", ".join(value if isinstance(value, str) else _toml(_written(value)) for value in values)
+    """The text that `parse_values` reads back."""
+    return ", ".join(map(_typed, values))
 
 
 def _section(values: Any, known: list[str], where: str) -> dict[str, Any]:
@@ -206,13 +211,16 @@ def _label(value: Any) -> Any:
     return str(value) if isinstance(value, LogNormal) else value
 
 
-def _written(value: Any) -> Any:
-    return vars(value) if isinstance(value, LogNormal) else value
+def _typed(value: Any) -> str:
+    if isinstance(value, LogNormal):
+        return f"{{ mean = {value.mean}, sd = {value.sd} }}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _toml(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return "{ " + ", ".join(f"{key} = {_toml(each)}" for key, each in value.items()) + " }"
-    if isinstance(value, list | tuple):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    return json.dumps(value)
+def _stated(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Without what is unset, since TOML has no null."""
+    return {
+        key: _stated(value) if isinstance(value, Mapping) else value
+        for key, value in table.items()
+        if value not in (None, {})
+    }

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from bfexplorer.checks import checked_count
 from bfexplorer.errors import InputError
@@ -13,17 +12,18 @@ from bfexplorer.execution.plan import (
     Folder,
     Outcome,
     Plan,
-    choose_seed,
     failure_note,
     failure_records,
 )
 from bfexplorer.execution.runner import run
-from bfexplorer.execution.store import StoredStudy
+from bfexplorer.execution.store import StoredStudy, study_seed
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
+from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import TREATMENTS
 from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.records import from_record
 from bfexplorer.results import Result
 from bfexplorer.simulation.partitions import (
     MAX_SITES,
@@ -37,7 +37,7 @@ from bfexplorer.simulation.partitions import (
     simulate_partitions,
 )
 from bfexplorer.studies.intervals import mean_interval
-from bfexplorer.studies.tree_length.posterior import ESS
+from bfexplorer.studies.tree_length.posterior import ESS, MOST_SWEEPS
 from bfexplorer.studies.tree_length.study import PartitionedAnalysis, parse_treatments, treat
 
 if TYPE_CHECKING:
@@ -67,6 +67,14 @@ def true_values(ratio: Ratio) -> dict[tuple[str, str], float]:
 
 
 @dataclass(frozen=True)
+class _Means:
+    """One replicate's record: a posterior mean for each treatment, parameter and partition."""
+
+    ratio: str
+    means: tuple[tuple[str, str, str, float], ...]
+
+
+@dataclass(frozen=True)
 class BiasStudy:
     """Replicates go round the ratios in turn, so that any number of them can be extended."""
 
@@ -74,6 +82,12 @@ class BiasStudy:
     sites: int
     analysis: PartitionedAnalysis
     treatments: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ratios", tuple(dict.fromkeys(map(ratio_text, self.ratios))))
+        checked_count("The number of rate ratios", len(self.ratios), 1, MAX_RATIOS)
+        object.__setattr__(self, "sites", checked_count("The number of sites", self.sites, 1, MAX_SITES))
+        object.__setattr__(self, "treatments", parse_treatments(self.treatments))
 
     @classmethod
     def of(
@@ -83,42 +97,32 @@ class BiasStudy:
         analysis: PartitionedAnalysis,
         treatments: str | Sequence[str],
     ) -> "BiasStudy":
-        texts = tuple(
-            dict.fromkeys(map(ratio_text, ratios.split(",") if isinstance(ratios, str) else ratios))
-        )
-        checked_count("The number of rate ratios", len(texts), 1, MAX_RATIOS)
-        sites = checked_count("The number of sites", sites, 1, MAX_SITES)
+        texts = tuple(map(ratio_text, ratios.split(",") if isinstance(ratios, str) else ratios))
         return cls(texts, sites, analysis, parse_treatments(treatments))
 
     @classmethod
     def from_stored(cls, stored: StoredStudy) -> "BiasStudy":
         """The study in a saved file, whose settings and outcomes are checked as any input is."""
-        stored.expect(KIND)
-        try:
-            settings, shared = stored.settings, stored.settings["analysis"]
-            priors = Priors(**shared["priors"])
-            analysis = PartitionedAnalysis.of(shared["model"], priors, shared["link"], shared["ess"])
-            study = cls.of(settings["ratios"], settings["sites"], analysis, settings["treatments"])
-            table = TreeLengthBias(study, stored.seed, stored.outcomes).to_frame()
-            if (
-                table["treatment"].isin(study.treatments).all()
-                and np.isfinite(table["mean"].to_numpy()).all()
-            ):
-                return study
-        except InputError:
-            raise
-        except (AttributeError, LookupError, TypeError, ValueError):
-            pass
-        raise InputError("This tree-length study is damaged: its settings or results cannot be read.")
+        study = stored.study(KIND, cls)
+        for outcome in (each for each in stored.outcomes if each.value is not None):
+            what = f"the damaged record of replicate {outcome.index}"
+            found = from_record(_Means, outcome.value, what)
+            if found.ratio not in study.ratios or {row[0] for row in found.means} != set(study.treatments):
+                raise InputError(f"The ratio or treatments in {what} are not the study's.")
+        return study
 
-    def plan(self, replicates: int, seed: int) -> Plan:
+    def plan(self, replicates: int, seed: int, max_sweeps: int = MAX_SWEEPS) -> Plan:
+        """`max_sweeps` is not saved with the settings, so that a higher one retries those that failed."""
+        checked_count("The limit on sweeps", max_sweeps, 1, MOST_SWEEPS)
         count = checked_count("The number of replicates", replicates, 1, MAX_REPLICATES // MAX_RATIOS)
-        return Plan(KIND, asdict(self), seed, count * len(self.ratios), self.replicate)
+        return Plan(
+            KIND, self, seed, count * len(self.ratios), partial(self.replicate, max_sweeps=max_sweeps)
+        )
 
-    def replicate(self, index: int, seed: int) -> dict[str, Any]:
+    def replicate(self, index: int, seed: int, max_sweeps: int = MAX_SWEEPS) -> dict[str, Any]:
         ratio = self.ratios[index % len(self.ratios)]
         gene_set = simulate_partitions(ratio, sites=self.sites, seed=seed)
-        *_, found = treat(gene_set, self.analysis, self.treatments, se=None, seed=seed)
+        *_, found = treat(gene_set, self.analysis, self.treatments, se=None, seed=seed, max_sweeps=max_sweeps)
         for name, reason in found.unconverged.items():
             raise NotConverged(f"{name}: {reason}")
         means = [[name, TREE_LENGTH, "all", each.tree_length.mean] for name, each in found.treatments.items()]
@@ -214,6 +218,7 @@ def tree_length_bias(
     priors: Priors = MARSHALL.priors,
     link: str | Sequence[str] = MARSHALL.link,
     ess: float = ESS,
+    max_sweeps: int = MAX_SWEEPS,
     seed: int | None = None,
     jobs: int | None = None,
     out: Folder | None = None,
@@ -224,5 +229,5 @@ def tree_length_bias(
     The defaults are the paper's. `out` saves replicates as they finish, and the same call resumes there.
     """
     study = BiasStudy.of(ratios, sites, PartitionedAnalysis.of(model, priors, link, ess), treatments)
-    plan = study.plan(replicates, choose_seed(seed, out))
+    plan = study.plan(replicates, study_seed(seed, out), max_sweeps)
     return TreeLengthBias(study, plan.seed, run(plan, jobs=jobs, out=out, scheduler=scheduler))

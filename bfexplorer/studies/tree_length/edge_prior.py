@@ -12,7 +12,7 @@ from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import UNLINKED
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels, models_for
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result
 from bfexplorer.studies.tree_length.posterior import ESS, resumed_seed
@@ -148,7 +148,7 @@ def edge_prior_sensitivity(
     *,
     edge_rates: str | Sequence[float] = EDGE_RATES,
     treatment: str = UNLINKED,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     priors: Priors = Priors(),
     link: str | Sequence[str] = (),
     ess: float = ESS,
@@ -161,7 +161,8 @@ def edge_prior_sensitivity(
 
     The other arguments are those of `tree_lengths`.
     """
-    analysis, rates = PartitionedAnalysis.of(model, priors, link, ess), parse_edge_rates(edge_rates)
+    analysis = PartitionedAnalysis.of(models_for(model, gene_set.alphabets), priors, link, ess)
+    rates = parse_edge_rates(edge_rates)
     treatment, *others = parse_treatments(treatment)
     if others:
         raise InputError("The prior is varied under one treatment at a time.")

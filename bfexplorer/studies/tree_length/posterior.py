@@ -31,7 +31,7 @@ from bfexplorer.inference.mcmc.sweep import Draws, join_draws
 from bfexplorer.inference.mcmc.target import Floats, Target, parse_link
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MULTIPLIERS
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels, models_for
 from bfexplorer.outputs import save_files
 from bfexplorer.results import Result
 from bfexplorer.trees.consensus import Consensus, majority_rule
@@ -43,6 +43,7 @@ if TYPE_CHECKING:
 
 ESS = 200
 ESS_LIMITS = (100, 2000)
+MOST_SWEEPS = 10**9
 CHAINS_FILE = "chains.npz"
 
 
@@ -188,7 +189,7 @@ def converged(
 ) -> Posterior:
     """Run the chains until they agree. `out` keeps them as they go, and then gets the files."""
     ess = checked_number("The ESS to reach", ess, *ESS_LIMITS)
-    max_sweeps = checked_count("The limit on sweeps", max_sweeps, 1, 10**9)
+    max_sweeps = checked_count("The limit on sweeps", max_sweeps, 1, MOST_SWEEPS)
     path = None if out is None else Path(out, CHAINS_FILE)
     if (
         path
@@ -207,7 +208,7 @@ def converged(
 def sample_posterior(
     gene_set: GeneSet,
     *,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     priors: Priors = Priors(),
     treatment: str = MULTIPLIERS,
     link: str | Sequence[str] = (),
@@ -227,7 +228,9 @@ def sample_posterior(
         seed: Fixes the result, whatever `jobs` is.
         out: A folder for the files. The same call resumes there, and a larger `ess` extends the run.
     """
-    target = Target(gene_set.genes, SubstitutionModel.parse(model), priors, treatment, parse_link(link))
+    target = Target(
+        gene_set.genes, models_for(model, gene_set.alphabets), priors, treatment, parse_link(link)
+    )
     seed = resumed_seed(seed, [] if out is None else [out])
     return converged(
         Sampler(target, seed=(seed,), threads=worker_count(jobs), scouting=True),

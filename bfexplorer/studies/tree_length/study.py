@@ -20,7 +20,7 @@ from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS, Sampler, load_kernels
 from bfexplorer.inference.mcmc.target import Target, parse_link
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import FIXED, TREATMENTS
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels, models_for
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.studies.tree_length.posterior import ESS, ESS_LIMITS, converged, resumed_seed
 from bfexplorer.studies.tree_length.result import Treated, TreeLengths
@@ -47,12 +47,16 @@ class PartitionedAnalysis:
     link: tuple[str, ...] = ()
     ess: float = ESS
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", str(models_for(self.model)))
+        object.__setattr__(self, "link", parse_link(self.link))
+        object.__setattr__(self, "ess", checked_number("The ESS to reach", self.ess, *ESS_LIMITS))
+
     @classmethod
     def of(
-        cls, model: str | SubstitutionModel, priors: Priors, link: str | Sequence[str], ess: float = ESS
+        cls, model: str | GeneModels, priors: Priors, link: str | Sequence[str], ess: float = ESS
     ) -> "PartitionedAnalysis":
-        ess = checked_number("The ESS to reach", ess, *ESS_LIMITS)
-        return cls(str(SubstitutionModel.parse(model)), priors, parse_link(link), ess)
+        return cls(str(model), priors, parse_link(link), ess)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"link": list(self.link)}
@@ -65,16 +69,22 @@ class PartitionedAnalysis:
                 "Split them by codon position (--by codon), or give a partition file."
             )
         if treatment in CONTROLS:
+            alphabet, *others = gene_set.alphabets
+            if others:
+                raise InputError("The controls pool all sites, so they cannot mix DNA and protein.")
             sites = np.hstack([gene.states for gene in genes])
             if treatment == UNPARTITIONED:
-                genes = (Gene("all", sites),)
+                genes = (Gene("all", sites, alphabet=alphabet),)
             else:
                 shuffled = np.random.default_rng(seed).permutation(sites, axis=1)
                 parts = np.split(shuffled, np.cumsum([gene.sites for gene in genes[:-1]]), axis=1)
-                genes = tuple(Gene(f"random{number}", part) for number, part in enumerate(parts, 1))
-        model, kind = SubstitutionModel.parse(self.model), FIXED if treatment in CONTROLS else treatment
-        target = Target(genes, model, self.priors, kind, self.link)
-        return Sampler(target, seed=(seed, ALL_TREATMENTS.index(treatment)), threads=worker_count(jobs))
+                genes = tuple(
+                    Gene(f"random{number}", part, alphabet=alphabet) for number, part in enumerate(parts, 1)
+                )
+        kind = FIXED if treatment in CONTROLS else treatment
+        target = Target(genes, models_for(self.model, gene_set.alphabets), self.priors, kind, self.link)
+        stream = (seed, ALL_TREATMENTS.index(treatment))
+        return Sampler(target, seed=stream, threads=worker_count(jobs), scouting=True)
 
 
 def treat(
@@ -121,7 +131,7 @@ def treat(
 def tree_lengths(
     gene_set: GeneSet,
     *,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     priors: Priors = Priors(),
     treatments: str | Sequence[str] = TREATMENTS,
     link: str | Sequence[str] = (),
@@ -144,7 +154,8 @@ def tree_lengths(
         seed: Fixes the result, whatever `jobs` is.
         out: Each treatment's chains and files go in a folder in this one. The same call resumes there.
     """
-    analysis, chosen = PartitionedAnalysis.of(model, priors, link, ess), parse_treatments(treatments)
+    analysis = PartitionedAnalysis.of(models_for(model, gene_set.alphabets), priors, link, ess)
+    chosen = parse_treatments(treatments)
     seed = resumed_seed(seed, [] if out is None else [Path(out, name) for name in ALL_TREATMENTS])
     se = (SE if se is None else se) if bayes_factors else None
     *_, result = treat(
