@@ -83,7 +83,7 @@ def _explained(problems: list[Any], kind: Any, what: str) -> InputError:
     problem = max(problems, key=lambda each: (len(each["loc"]), each["type"] != "missing"))
     if isinstance(cause := problem.get("ctx", {}).get("error"), InputError):
         return cause
-    path = []
+    path: list[str] = []
     for step in problem["loc"][1:]:
         owner = next((each for each in (kind, *get_args(kind)) if is_dataclass(each)), None)
         if owner and step in field_names(owner):

@@ -4,6 +4,7 @@ data/released/commands.txt has the commands that made each folder.
 """
 
 import json
+import math
 import shlex
 import shutil
 import sqlite3
@@ -96,4 +97,6 @@ def test_chains_give_what_they_gave_and_extend(shared_data, capsys):
     assert_holds(printed("chains", capsys), then)
     longer = printed("chains", capsys, "--ess", str(1.1 * then["diagnostics"]["ess"]))
     assert longer["draws"] > then["draws"]
-    assert longer["tree_length"]["mean"] == pytest.approx(then["tree_length"]["mean"], rel=0.05)
+    new, old = longer["tree_length"], then["tree_length"]
+    error = math.hypot(*(each["sd"] / math.sqrt(each["ess"]) for each in (new, old)))
+    assert abs(new["mean"] - old["mean"]) < 3 * error
