@@ -49,6 +49,11 @@ class Alphabet(StrEnum):
             table[state] = sum(1 << _AMINO_ACIDS.index(letter) for letter in meanings.get(symbol, symbol))
         return table
 
+    @cached_property
+    def indicators(self) -> NDArray[np.float64]:
+        """By state and letter: 1 if the state allows the letter, else 0."""
+        return (self.allowed[:, None] >> np.arange(len(self.letters)) & 1).astype(float)
+
     def shared_letters(self, states: NDArray[np.uint8]) -> NDArray[np.uint32]:
         """For each column of taxa by sites: a bit for each letter that every taxon allows."""
         if self is Alphabet.DNA:

@@ -9,7 +9,7 @@ from bfexplorer.checks import checked_count, checked_number, checked_seed
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.models.substitution import SubstitutionParameters, hky_exchangeabilities
-from bfexplorer.simulation.genes import TrueGene, evolve_genes
+from bfexplorer.simulation.sequences import TrueGene, evolve_genes
 
 # The paper's tree is in a figure that we lack. This one has its 6 taxa, its length, and one short edge.
 TRUE_TREE = {

@@ -6,10 +6,14 @@ import numpy as np
 
 from bfexplorer.checks import checked_count
 from bfexplorer.data.limits import MAX_GENES
+from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
+from bfexplorer.models.blocks import FREQUENCIES
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import UNLINKED, Part, parse_models
-from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters, hky_exchangeabilities
-from bfexplorer.simulation.genes import Seed, SimulatedGenes, TrueGene, evolve_genes
+from bfexplorer.models.substitution import GeneModels, SubstitutionModel, SubstitutionParameters, models_for
+from bfexplorer.simulation.genes import Seed, SimulatedGenes
+from bfexplorer.simulation.sequences import TrueGene, evolve_genes
 from bfexplorer.simulation.settings import MAX_SITES, check_size
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades, unrooted
 from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, MIN_TAXA
@@ -34,18 +38,9 @@ def draw_edges(topology: Topology, taxon_count: int, priors: Priors, rng: np.ran
 def draw_parameters(
     model: SubstitutionModel, priors: Priors, rng: np.random.Generator
 ) -> SubstitutionParameters:
-    fixed = SubstitutionParameters()
-    exchangeabilities, frequencies = fixed.exchangeabilities, fixed.frequencies
-    if model.family != "JC":
-        frequencies = tuple(rng.dirichlet(priors.frequencies).tolist())
-    if model.family == "GTR":
-        exchangeabilities = tuple(rng.dirichlet(priors.exchangeabilities).tolist())
-    elif model.family == "HKY":
-        # kappa / (1 + kappa) is Beta(a, b) when kappa is a ratio of gamma variates.
-        exchangeabilities = hky_exchangeabilities(rng.gamma(priors.kappa[0]) / rng.gamma(priors.kappa[1]))
-    shape = rng.exponential(1 / priors.shape_rate) if model.gamma else fixed.shape
-    invariant = rng.beta(priors.invariant[0], priors.invariant[1]) if model.invariant else fixed.invariant
-    return SubstitutionParameters(exchangeabilities, frequencies, shape, invariant)
+    """Under +F, which needs data, a protein matrix keeps its own frequencies."""
+    blocks = sorted(model.blocks, key=lambda block: block != FREQUENCIES)  # the order that seeds rely on
+    return model.fixed_parameters().with_values({block: block.prior(priors).draw(rng) for block in blocks})
 
 
 def draw_multipliers(sites: Sequence[int], priors: Priors, rng: np.random.Generator) -> list[float]:
@@ -77,20 +72,39 @@ def simulate_from_prior(
     *,
     taxa: int,
     sites: Sequence[int],
-    model: SubstitutionModel | str = "GTR+G",
+    model: GeneModels | str | None = None,
+    alphabets: Sequence[Alphabet] | None = None,
     priors: Priors = Priors(),
     seed: Seed = None,
 ) -> SimulatedGenes:
-    """Genes of the given lengths from the prior of "concatenated", "hetero" or "separate"."""
+    """Genes from the joint prior of a sharing model.
+
+    Args:
+        sharing: "concatenated", "hetero" or "separate".
+        taxa: How many.
+        sites: Each gene's length.
+        model: Such as "HKY+G" or "LG+G"; or one for each alphabet, as "GTR+G,LG+G".
+        alphabets: Each gene's. By default all have the model's, and without a model they are DNA.
+        priors: What trees and parameters are drawn from.
+        seed: The same seed gives the same genes.
+
+    Returns:
+        The genes, with the tree and parameters that each evolved under.
+    """
     (chosen,) = parse_models([sharing])
     check_design(taxa, sites)
-    model = SubstitutionModel.parse(model)
+    model = models_for(model, alphabets)
+    models = [model.of(Alphabet(each)) for each in alphabets] if alphabets else model.models * len(sites)
+    if len(models) != len(sites):
+        raise InputError(f"To simulate under {model}, give one alphabet for each of the {len(sites)} genes.")
     rng = np.random.default_rng(seed)
     trees: dict[int, EdgeLengths] = {}
     for part in chosen.parts(range(len(sites))):
         trees.update(zip(part.genes, _draw_trees(part, taxa, sites, priors, rng), strict=True))
     truth = tuple(
-        TrueGene(trees[gene], draw_parameters(model, priors, rng), length)
+        TrueGene(trees[gene], draw_parameters(models[gene], priors, rng), length)
         for gene, length in enumerate(sites)
     )
-    return SimulatedGenes(evolve_genes(truth, categories=model.categories, rng=rng), truth)
+    return SimulatedGenes(
+        evolve_genes(truth, categories=[each.categories for each in models], rng=rng), truth
+    )
