@@ -6,6 +6,8 @@ python run.py notebooks    JupyterLab, in notebooks/
 python run.py COMMAND ...  any bfexplorer command, such as: compare genes.nex
 """
 
+import importlib.util
+import signal
 import subprocess
 import sys
 import venv
@@ -22,6 +24,18 @@ TASKS = {
 }
 
 
+def has_pip() -> bool:
+    """A first attempt that stopped halfway leaves a Python without it."""
+    return PYTHON.exists() and not subprocess.run([PYTHON, "-m", "pip", "-V"], capture_output=True).returncode
+
+
+def create_environment() -> None:
+    if not importlib.util.find_spec("ensurepip"):
+        package = f"python3.{sys.version_info.minor}-venv"
+        sys.exit(f"This Python cannot make a .venv. On Debian or Ubuntu: sudo apt install {package}")
+    venv.create(ENVIRONMENT, with_pip=True)
+
+
 def install(extra: str) -> None:
     """Install again only if the requirements have changed."""
     requirements = (ROOT / "pyproject.toml").read_bytes()
@@ -29,8 +43,8 @@ def install(extra: str) -> None:
     if installed.exists() and installed.read_bytes() == requirements:
         return
     print("Installing into .venv. This takes a minute or two, once.", file=sys.stderr, flush=True)
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True)
+    if not has_pip():
+        create_environment()
     subprocess.run(
         [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".{extra}"],
         cwd=ROOT,
@@ -47,6 +61,8 @@ def main(words: list[str]) -> int:
     extra, module = TASKS.get(first, ("", ["bfexplorer", first]))
     try:
         install(extra)
+        # Ctrl-C reaches the command too, which needs time to save its work and say how to resume.
+        signal.signal(signal.SIGINT, lambda *_: None)
         return subprocess.call([PYTHON, "-m", *module, *rest], cwd=ROOT if first in TASKS else None)
     except subprocess.CalledProcessError as failure:
         return failure.returncode

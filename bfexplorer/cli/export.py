@@ -6,6 +6,7 @@ import json
 from bfexplorer.cli.inputs import add_input_options, genes_from, names
 from bfexplorer.cli.options import add_inference_options, add_json_option, add_models_option, priors_from
 from bfexplorer.cli.outputs import add_output_folder
+from bfexplorer.cli.printing import show
 from bfexplorer.data.exports.group_export import EDGES, export_groups
 from bfexplorer.data.exports.mrbayes import GENERATIONS, stepping_stone_files
 from bfexplorer.data.exports.writing import to_fasta, to_nexus, to_partition_file
@@ -51,7 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"--group and --edges go with --format groups, not {form}.")
     files = _files(genes_from(arguments), form, arguments)
     paths = [str(path) for path in save_files(files, arguments.out, overwrite=arguments.overwrite)]
-    print(
+    show(
         json.dumps({"files": paths}) if arguments.json else "\n".join([*paths, _ADVICE.get(form, "")]).strip()
     )
 

@@ -8,13 +8,15 @@ import argparse
 import atexit
 import gc
 import io
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.metadata import version
 
 from bfexplorer.cli.outputs import checked_outputs
+from bfexplorer.cli.printing import drop_unread
 from bfexplorer.errors import InputError
+from bfexplorer.interrupts import interruptible
 
 COMMANDS = {
     "inspect": "show the taxa and genes that files hold",
@@ -39,23 +41,35 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Looking for garbage among the libraries, as they load and again at exit, is a fifth of a small job.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
-    words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="bfexplorer", description="May these genes be analysed together?")
-    parser.add_argument("--version", action="version", version=version("bfexplorer"))
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
     try:
-        for name, purpose in COMMANDS.items():
-            command = commands.add_parser(name, help=purpose, description=purpose)
-            if words[:1] == [name]:
-                module = import_module(f"bfexplorer.cli.{name}")
-                module.add_arguments(command)
-                command.set_defaults(run=module.run)
-        arguments = parser.parse_args(words)
-        with checked_outputs(arguments):
-            return arguments.run(arguments) or 0
+        with interruptible():
+            arguments = _parsed(list(sys.argv[1:] if argv is None else argv))
+            with checked_outputs(arguments):
+                return arguments.run(arguments) or 0
+    except BrokenPipeError:
+        return 141  # as the shell reports any program whose reader has gone
     except (InputError, OSError) as error:
         print(f"bfexplorer: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt as interrupt:
+        if argv is None:  # a second one ends the cleaning up, with no traceback
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
         print("\nbfexplorer: stopped.", *getattr(interrupt, "__notes__", ()), file=sys.stderr)
         return 130
+    finally:
+        drop_unread()
+
+
+def _parsed(words: list[str]) -> argparse.Namespace:
+    from importlib.metadata import version  # slow enough for Ctrl-C to find it
+
+    parser = argparse.ArgumentParser(prog="bfexplorer", description="May these genes be analysed together?")
+    parser.add_argument("--version", action="version", version=version("bfexplorer"))
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose)
+        if words[:1] == [name]:
+            module = import_module(f"bfexplorer.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser.parse_args(words)

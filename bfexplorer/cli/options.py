@@ -10,6 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from bfexplorer.checks import field_names
+from bfexplorer.cli.printing import show
 from bfexplorer.errors import InputError
 from bfexplorer.models.priors import Priors, exponential_rate
 from bfexplorer.models.sharing import MODELS
@@ -92,14 +93,14 @@ def progress_bar() -> Iterator[None]:
     interval = 0.5 if sys.stderr.isatty() else 10  # a log keeps every update
     with tqdm(total=1.0, bar_format=layout, delay=1, leave=False, mininterval=interval, miniters=0) as bar:
 
-        def show(fraction: float | None, message: str) -> None:
+        def update(fraction: float | None, message: str) -> None:
             if fraction is not None:
                 bar.set_description_str(message, refresh=False)
                 bar.update(min(fraction, 1.0) - bar.n)
 
-        with listening(show):
+        with listening(update):
             yield
 
 
 def print_result(result: Result, arguments: argparse.Namespace) -> None:
-    print(result.to_json() if arguments.json else result)
+    show(result.to_json() if arguments.json else result)

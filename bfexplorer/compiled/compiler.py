@@ -12,6 +12,7 @@ import numba
 import platformdirs
 from numba.core import event
 
+from bfexplorer.compiled.cache import cache_in
 from bfexplorer.progress import COMPILING, compile_watchers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -61,13 +62,11 @@ def kernel(function: Function) -> Function:
     Numba notices changes only in a function's own file, so the folder is named after everything the
     function could call. Import other kernels as `from bfexplorer.package.module import name`.
     """
-    usual_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_CACHE_ROOT / _fingerprint(function.__module__))
-    try:
-        compiler = numba.njit(nogil=True, cache=True, error_model="numpy", fastmath={"contract"})
-        return cast(Function, compiler(function))
-    finally:
-        numba.config.CACHE_DIR = usual_folder
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath={"contract"})(function)
+    compiled._cache = cache_in(
+        _CACHE_ROOT / _fingerprint(function.__module__), function
+    )  # as cache=True does
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

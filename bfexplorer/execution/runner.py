@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from bfexplorer.execution.plan import Folder, Outcome, Plan
 from bfexplorer.execution.pool import Pool, worker_count
 from bfexplorer.execution.store import open_store
+from bfexplorer.interrupts import interruptible
 from bfexplorer.progress import checkpoint, listening
 
 Batches = Generator[list[Outcome], None, None]
@@ -72,7 +73,7 @@ def _inline(plan: Plan, done: Collection[int]) -> Batches:
     with threadpool_limits(1):
         for index in range(plan.count):
             if index not in done:
-                with listening(lambda fraction, message: outside.copy().run(checkpoint)):
+                with interruptible(), listening(lambda fraction, message: outside.copy().run(checkpoint)):
                     outcome = plan.outcome(index)
                 yield [outcome]
 
