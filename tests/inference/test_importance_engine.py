@@ -12,9 +12,9 @@ import bfexplorer as bf
 from bfexplorer.inference.estimates import Precision
 from bfexplorer.inference.importance import engine as engine_module
 from bfexplorer.inference.importance.engine import ImportanceEngine
-from bfexplorer.inference.importance.lending import blended
-from bfexplorer.inference.importance.proposals import Mixture
+from bfexplorer.inference.importance.proposals import StudentMixture
 from bfexplorer.inference.importance.sampling import Proposal
+from bfexplorer.inference.importance.warm_start import blended
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS
 from bfexplorer.progress import Cancelled, listening
 from bfexplorer.trees.topologies import tree_space
@@ -238,7 +238,7 @@ def test_many_topologies_of_equal_weight_do_not_add_up_their_shortfalls():
 def test_a_lent_proposal_has_the_same_spread_on_each_edge(seed):
     rng, edges, size = np.random.default_rng(seed), 5, 7
     whitener = np.tril(rng.normal(size=(size, size)), -1) + np.diag(rng.uniform(2, 5, size))
-    lent = Mixture(np.ones(1), rng.uniform(0.1, 0.2, (1, size)), whitener[None], size, 4.0)
+    lent = StudentMixture(np.ones(1), rng.uniform(0.1, 0.2, (1, size)), whitener[None], size, 4.0)
     own, order = lent._replace(means=lent.means + 1), rng.permutation(edges)
     (mixed,) = blended(*(Proposal(None, (each,), np.zeros(1), 1) for each in (own, lent)), order).own
 

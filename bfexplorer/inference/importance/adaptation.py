@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from bfexplorer.inference.importance.density import Density
 from bfexplorer.inference.importance.modes import find_mode
-from bfexplorer.inference.importance.proposals import Mixture, propose, whitened_moments
-from bfexplorer.inference.importance.sampling import Proposal, Sample
+from bfexplorer.inference.importance.proposals import StudentMixture, propose, whitened_moments
+from bfexplorer.inference.importance.sampling import Proposal, WeightedSample
 
 MAX_COMPONENTS = 24
 _OUTLIER = 12.0  # times the mean weight
@@ -18,7 +18,7 @@ _WINDOW = 0.12  # in cube roots: about how far the posterior's ridges run straig
 _LEAST_WEIGHT = 0.002
 
 
-def improve(density: Density, proposal: Proposal, samples: Sequence[Sample], grow: int) -> Proposal:
+def improve(density: Density, proposal: Proposal, samples: Sequence[WeightedSample], grow: int) -> Proposal:
     """Add up to `grow` components where the last sample was caught short, then fit all to every sample."""
     proposal = _cover_outliers(density, proposal, samples[-1], grow)
     trust = np.array([sample.effective_size for sample in samples])
@@ -34,11 +34,11 @@ def improve(density: Density, proposal: Proposal, samples: Sequence[Sample], gro
     points = np.hstack([s.points[0][: density.shared, :: s.inner_draws] for s in samples])
     shared = _refit(proposal.shared, points, np.concatenate(outer))
     # Each gene multiplies the weights' second moment by 1 + its inner variance over the inner draws.
-    wanted = 1.5 * samples[-1].inner_spread @ samples[-1].weights
+    wanted = 1.5 * samples[-1].inner_variance @ samples[-1].weights
     return Proposal(shared, tuple(own), proposal.others, int(np.clip(wanted, 4, max(32, 2 * len(own)))))
 
 
-def _cover_outliers(density: Density, proposal: Proposal, sample: Sample, most: int) -> Proposal:
+def _cover_outliers(density: Density, proposal: Proposal, sample: WeightedSample, most: int) -> Proposal:
     """Add the local normal approximation around each of the heaviest draws."""
     weights = sample.weights
     window = np.diag(np.where(density.kinds < 2, _WINDOW**-2, 0.0))
@@ -56,7 +56,7 @@ def _cover_outliers(density: Density, proposal: Proposal, sample: Sample, most: 
     return proposal
 
 
-def _extended(mixture: Mixture, mean: NDArray, whitener: NDArray, weight: float) -> Mixture:
+def _extended(mixture: StudentMixture, mean: NDArray, whitener: NDArray, weight: float) -> StudentMixture:
     keep = np.argsort(-mixture.weights)[: MAX_COMPONENTS - 1]
     weights = np.append(mixture.weights[keep], weight)
     return mixture._replace(
@@ -66,7 +66,7 @@ def _extended(mixture: Mixture, mean: NDArray, whitener: NDArray, weight: float)
     )
 
 
-def _refit(mixture: Mixture, points: NDArray, weights: NDArray) -> Mixture:
+def _refit(mixture: StudentMixture, points: NDArray, weights: NDArray) -> StudentMixture:
     """One EM step. Each component moves only as far as its draws can show (Ledoit & Wolf 2004)."""
     size = len(points)
     responsibilities = propose(mixture, points, 0, 0, False)[1]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from bfexplorer.inference.estimates import GeneSets, Precision, TopologyTests
-from bfexplorer.inference.importance.rows import Row
+from bfexplorer.inference.importance.rows import TableRow
 from bfexplorer.inference.importance.sums import (
     LARGEST_SLACK,
     LOOSEST_PRECISION,
@@ -37,7 +37,7 @@ Sets: TypeAlias = sparse.csr_array  # tests by genes
 class _Table:
     """The rows as they stand, cut to the topologies known in any, with each row's best at zero."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[TableRow]) -> None:
         self.rows = rows
         self.columns = np.flatnonzero(np.logical_or.reduce([np.isfinite(row.log_ml) for row in rows]))
         log_ml = np.array([row.log_ml[self.columns] for row in rows])
@@ -56,18 +56,18 @@ class _Table:
         shares = normalised(log_terms)
         return log_terms.max(axis=1) - np.log(shares.max(axis=1)), shares
 
-    def variance_of(self, sides: Sequence[Sets], slopes: Sequence[NDArray]) -> NDArray:
-        """That of something with these slopes in each cell of each side's genes. Sides may share a row."""
+    def variance_of(self, sides: Sequence[Sets], gradients: Sequence[NDArray]) -> NDArray:
+        """That of something with these gradients in each cell of each side's genes. Sides may share a row."""
         total = sum(
-            self._covariance(sides[a].multiply(sides[b]), slopes[a], slopes[b])
+            self._covariance(sides[a].multiply(sides[b]), gradients[a], gradients[b])
             for a, b in product(range(len(sides)), repeat=2)
         )
         return np.maximum(total, 0) * (
             1 + TAIL_BIAS**2 * np.max([np.diff(sets.indptr) for sets in sides], axis=0)
         )
 
-    def _covariance(self, sets: Sets, slopes: NDArray, other_slopes: NDArray) -> NDArray:
-        total = np.zeros(len(slopes))
+    def _covariance(self, sets: Sets, gradients: NDArray, other_slopes: NDArray) -> NDArray:
+        total = np.zeros(len(gradients))
         present = np.array([row.target.present for row in self.rows])
         for taxa in np.unique(present[sets.indices]):  # genes that lack the same taxa have the same cells
             alike = np.flatnonzero(present == taxa)
@@ -75,14 +75,14 @@ class _Table:
             _, first, cell = np.unique(cells, return_index=True, return_inverse=True)
             one, other = (
                 each if len(first) == len(cells) else each @ _one_hot(cell, len(first))
-                for each in (slopes, other_slopes)
+                for each in (gradients, other_slopes)
             )
             total += (one * other * (sets[:, alike] @ self.variance[alike][:, first])).sum(axis=1)
         return total
 
 
 def topology_tests(
-    rows: Sequence[Row], first_sets: GeneSets, second_sets: GeneSets, precision: Precision, threads: int
+    rows: Sequence[TableRow], first_sets: GeneSets, second_sets: GeneSets, precision: Precision, threads: int
 ) -> TopologyTests:
     """Each gene's row must already have been summed by itself. Genes with the same data share theirs."""
     count, space = len(first_sets), rows[0].space
@@ -93,11 +93,11 @@ def topology_tests(
     row_of = _one_hot(np.array([places[row] for row in rows]), len(places))
     first, second = (_as_matrix(sets, len(rows)) @ row_of for sets in (first_sets, second_sets))
     rows = list(places)
-    slack = min(0.2 * precision.se, LARGEST_SLACK)
+    truncation = min(0.2 * precision.se, LARGEST_SLACK)
     # With a handful of topologies, a strong conflict may as well be measured to a tenth of a log unit.
     loosest = LOOSEST_PRECISION * (8 if len(space) <= RANK_ALL_UP_TO else 1)
     for sets in (first, second, first + second):
-        _explore(rows, sets[sets.sum(axis=1) > 1], slack, threads)
+        _explore(rows, sets[sets.sum(axis=1) > 1], truncation, threads)
 
     for attempt in range(MAX_ROUNDS + 1):
         checkpoint(1 - 0.6 * 0.5**attempt, "Integrating")
@@ -107,25 +107,26 @@ def topology_tests(
             sides, both = (first[chunk], second[chunk]), first[chunk] + second[chunk]
             log_joint, joint = table.sum_over(both)
             log_sums, shares = zip(*map(table.sum_over, sides), strict=True)
-            slopes = [joint - own for own in shares]
+            gradients = [joint - own for own in shares]
             unsampled = sum(
                 (own * (sets @ (table.variance == 0) > 0)).sum(axis=1)
                 for sets, own in zip((both, *sides), (joint, *shares), strict=True)
             )
             log_bf = tests.log_bf[chunk] = log_joint - sum(log_sums) + math.log(len(space))
-            se = tests.se[chunk] = np.sqrt(table.variance_of(sides, slopes) + unsampled**2)
+            se = tests.se[chunk] = np.sqrt(table.variance_of(sides, gradients) + unsampled**2)
             tests.joint_se[chunk] = np.sqrt(table.variance_of([both], [joint]) + unsampled**2)
 
             allowed = np.maximum(precision.se, precision.relative * np.abs(log_bf))
-            missed = np.flatnonzero((se > allowed) | (unsampled > 5 * slack) | (attempt == 0))
+            missed = np.flatnonzero((se > allowed) | (unsampled > 5 * truncation) | (attempt == 0))
             sizes = [sets.power(2).sum(axis=1) for sets in sides]
             reach = sum(
-                n * (1 + TAIL_BIAS**2 * n) * np.abs(s).sum(axis=1) for n, s in zip(sizes, slopes, strict=True)
+                n * (1 + TAIL_BIAS**2 * n) * np.abs(s).sum(axis=1)
+                for n, s in zip(sizes, gradients, strict=True)
             )
             per_slope = (1.2 * 1.5**attempt * reach / allowed**2)[missed, None]
-            for sets, own, slope in zip(sides, shares, slopes, strict=True):
-                wanted = np.maximum(per_slope * np.abs(slope[missed]), loosest * joint[missed])
-                wanted *= significant(joint[missed], slack) | significant(own[missed], slack)
+            for sets, own, gradient in zip(sides, shares, gradients, strict=True):
+                wanted = np.maximum(per_slope * np.abs(gradient[missed]), loosest * joint[missed])
+                wanted *= significant(joint[missed], truncation) | significant(own[missed], truncation)
                 _raise_demands(demands, sets[missed], wanted)
         if attempt == MAX_ROUNDS or not demands.any():
             break
@@ -133,7 +134,7 @@ def topology_tests(
     return tests
 
 
-def _explore(rows: Sequence[Row], sets: Sets, slack: float, threads: int) -> None:
+def _explore(rows: Sequence[TableRow], sets: Sets, truncation: float, threads: int) -> None:
     """Rank topologies for each set's genes, outward from the best, as `TopologySum.explore` does for one."""
     space = rows[0].space
     if not sets.shape[0] or all(np.isfinite(row.log_ml).all() for row in rows):
@@ -159,7 +160,8 @@ def _explore(rows: Sequence[Row], sets: Sets, slack: float, threads: int) -> Non
         around, wanted, still_open = neighbours[table.columns], sparse.csr_array(unknown.shape), []  # type: ignore[index]
         for chunk in table.chunks(open_sets):
             needed = (
-                sparse.csr_array(significant(table.sum_over(sets[chunk])[1], slack), dtype=float) @ around
+                sparse.csr_array(significant(table.sum_over(sets[chunk])[1], truncation), dtype=float)
+                @ around
             )
             missing = (sets[chunk].T @ needed).multiply(unknown)
             wanted = wanted + missing

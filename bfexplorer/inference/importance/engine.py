@@ -22,7 +22,7 @@ from bfexplorer.inference.estimates import (
     TopologyTests,
 )
 from bfexplorer.inference.importance.density import decode
-from bfexplorer.inference.importance.rows import Row
+from bfexplorer.inference.importance.rows import TableRow
 from bfexplorer.inference.importance.sums import (
     LARGEST_SLACK,
     LOOSEST_PRECISION,
@@ -46,38 +46,39 @@ class _Reading:
     """A model's log marginal likelihood as it stands, and how it depends on each topology of each row."""
 
     log_ml: float
-    slopes: dict[Row, NDArray[np.float64]]
+    gradients: dict[TableRow, NDArray[np.float64]]
     unsampled: float
 
     @classmethod
     def of(cls, sums: Sequence[TopologySum]) -> "_Reading":
-        slopes: dict[Row, NDArray[np.float64]] = {}
+        gradients: dict[TableRow, NDArray[np.float64]] = {}
         for each in sums:
             shares = each.shares()
             for row in each.rows:
-                slopes[row] = slopes.get(row, 0) + shares
+                gradients[row] = gradients.get(row, 0) + shares
         # The log of an unbiased estimate is low by half its variance, which adds up over many genes.
-        log_ml = sum(each.log_mean() for each in sums) + _variances(slopes).sum() / 2
-        return cls(float(log_ml), slopes, sum(each.unsampled_share() for each in sums))
+        log_ml = sum(each.log_mean() for each in sums) + _variances(gradients).sum() / 2
+        return cls(float(log_ml), gradients, sum(each.unsampled_share() for each in sums))
 
     def estimate(self) -> Estimate:
-        return Estimate(self.log_ml, _error(self.slopes, self.unsampled))
+        return Estimate(self.log_ml, _error(self.gradients, self.unsampled))
 
     def over(self, other: "_Reading") -> BayesFactor:
-        slopes = {
-            row: self.slopes.get(row, 0) - other.slopes.get(row, 0) for row in self.slopes | other.slopes
+        gradients = {
+            row: self.gradients.get(row, 0) - other.gradients.get(row, 0)
+            for row in self.gradients | other.gradients
         }
         return BayesFactor(
-            self.log_ml - other.log_ml, _error(slopes, math.hypot(self.unsampled, other.unsampled))
+            self.log_ml - other.log_ml, _error(gradients, math.hypot(self.unsampled, other.unsampled))
         )
 
 
-def _variances(slopes: dict) -> NDArray[np.float64]:
-    return np.array([row.by_cell(slope) ** 2 @ row.variance for row, slope in slopes.items()])
+def _variances(gradients: dict) -> NDArray[np.float64]:
+    return np.array([row.by_cell(gradient) ** 2 @ row.variance for row, gradient in gradients.items()])
 
 
-def _error(slopes: dict, unsampled: float) -> float:
-    variances = _variances(slopes)
+def _error(gradients: dict, unsampled: float) -> float:
+    variances = _variances(gradients)
     return math.sqrt(variances.sum() + (TAIL_BIAS * np.sqrt(variances).sum()) ** 2 + unsampled**2)
 
 
@@ -224,13 +225,13 @@ class ImportanceEngine:
             [each for each in jobs if len(each.rows) == 1],
             self.threads,
         )
-        for each, slack in jobs.items():
+        for each, truncation in jobs.items():
             if len(each.rows) > 1:
-                each.explore(slack)
+                each.explore(truncation)
 
     def _sample(self, sums: dict[str, list[TopologySum]], goals: dict[str, float]) -> None:
         """A cell's precision is in proportion to its share, which splits the variance evenly among rows."""
-        precisions: dict[Row, NDArray] = defaultdict(lambda: np.zeros(1))
+        precisions: dict[TableRow, NDArray] = defaultdict(lambda: np.zeros(1))
         for model, goal in goals.items():
             copies = Counter(row for each in sums[model] for row in each.rows)
             rows = copies.total()
@@ -260,11 +261,11 @@ class ImportanceEngine:
                     draws[place].append((tree, _substitution_parameters(parameters[:, column])))
         return draws
 
-    def _row(self, members: Sequence[int]) -> Row:
+    def _row(self, members: Sequence[int]) -> TableRow:
         model = self.model.of(self.gene_set.genes[members[0]].alphabet)
         target = Target([self._patterns[gene] for gene in members], model, self.priors)
         # Python salts the hashes of strings, but not those of whole numbers.
-        return Row(target, hash((self._seed, *(int(self._digests[gene], 16) for gene in members))))
+        return TableRow(target, hash((self._seed, *(int(self._digests[gene], 16) for gene in members))))
 
 
 def _digest(patterns: Patterns, alphabet: str) -> str:

@@ -10,12 +10,12 @@ from scipy.special import logsumexp
 
 from bfexplorer.inference.importance.adaptation import improve
 from bfexplorer.inference.importance.density import Density, untied
-from bfexplorer.inference.importance.lending import blended
 from bfexplorer.inference.importance.modes import find_mode
-from bfexplorer.inference.importance.proposals import Mixture
-from bfexplorer.inference.importance.sampling import Proposal, Sample, draw_sample
-from bfexplorer.inference.importance.survey import Piece, Survey
+from bfexplorer.inference.importance.profiles import Component, Profile
+from bfexplorer.inference.importance.proposals import StudentMixture
+from bfexplorer.inference.importance.sampling import Proposal, WeightedSample, draw_sample
 from bfexplorer.inference.importance.target import Target
+from bfexplorer.inference.importance.warm_start import blended
 
 NO_WINDOW = np.zeros((0, 0))
 
@@ -31,7 +31,7 @@ _RUGGED_REFIT_PRECISION = _DECISIVE_PRECISION / 4
 _REFIT_PRECISION = 60.0  # from here on, fitting the proposal to draws always repays itself
 _SECOND_REFIT_PRECISION = 90.0  # a little less than an error of 0.1 asks
 _WORST_SPREAD = 50.0  # the cap on effort: no more draws than this for each unit of precision
-# On rugged posteriors the weights' own variance understates the squared error by about this factor, as
+# On heavy_tailed posteriors the weights' own variance understates the squared error by about this factor, as
 # measured against long runs by verification/prior_errors.py.
 _CAUTION = 1.4
 _FEW_PEERS = 3  # as many as that measurement has
@@ -64,14 +64,14 @@ class Integral:
     Attributes:
         mode: The highest mode found, genes by coordinates.
         log_laplace: The Laplace approximation there. It guides effort, and is never a result.
-        rugged: Whether the survey found mass that the mode's approximation misses.
-        crossed_valley: Whether some of that is a separate mode.
+        heavy_tailed: Whether the survey found mass that the mode's approximation misses.
+        multimodal: Whether some of that is a separate mode.
         adaptations: How often the proposal has been refitted.
         spread: That of the current proposal, once it has been tried.
         first_spread: That of the proposal before any refit, once scouted.
     """
 
-    rugged: bool
+    heavy_tailed: bool
     _log_sum: float  # of the counted weights
     _log_squares: float
 
@@ -82,13 +82,13 @@ class Integral:
         self._target, self._density, self._seed = target, density, seed
         self._others = np.zeros(len(start))
         self._fit(start)
-        self.crossed_valley = False
-        pieces: list[list[Piece]] = [[] for _ in start]
+        self.multimodal = False
+        components: list[list[Component]] = [[] for _ in start]
         if guide is None or guide.heavy_tailed:
-            pieces = self._survey(cross_valleys=guide is None or guide.multimodal)
-        self.rugged = any(pieces)
-        self._caution = _CAUTION if self.rugged or (target.long_tree and len(start) > 1) else 1.0
-        self._proposal = self._first_proposal(pieces)
+            components = self._survey(cross_valleys=guide is None or guide.multimodal)
+        self.heavy_tailed = any(components)
+        self._caution = _CAUTION if self.heavy_tailed or (target.long_tree and len(start) > 1) else 1.0
+        self._proposal = self._first_proposal(components)
         self.spread = self.first_spread = math.nan
         self.adaptations, self._least_draws, self._broad = 0, _LEAST_DRAWS, False
         self._forget()
@@ -110,8 +110,8 @@ class Integral:
         return float(logsumexp(sample.log_weights) - math.log(len(sample.log_weights)))
 
     def would_borrow(self, care: float) -> bool:
-        """Whether it is about to begin fitting a proposal to a rugged posterior."""
-        return self.rugged and care > _RUGGED_REFIT_PRECISION and not (self._draws or self.adaptations)
+        """Whether it is about to begin fitting a proposal to a heavy_tailed posterior."""
+        return self.heavy_tailed and care > _RUGGED_REFIT_PRECISION and not (self._draws or self.adaptations)
 
     def borrow(self, lender: "Integral", order: NDArray[np.intp]) -> None:
         self._proposal = blended(self._proposal, lender._proposal, order)
@@ -123,7 +123,7 @@ class Integral:
         """
         # A term that matters little to its sum can be rough without making the sum's error untrue.
         tame = _TAME_SPREAD * min(max(_DECISIVE_PRECISION / care, 1), 36) ** 0.5
-        self._broad = bool(self._density.shared) and self.rugged and expected_spread > _BROAD_SPREAD
+        self._broad = bool(self._density.shared) and self.heavy_tailed and expected_spread > _BROAD_SPREAD
         if self._broad:
             # Its tails are missed more without the large pilots, and by many equal terms all alike.
             alike = math.sqrt(max(care / precision / _FEW_PEERS, 1))
@@ -136,7 +136,7 @@ class Integral:
                 self._adapt(precision, care, tame)
             else:
                 self.spread = max(self.spread, self._counted_spread())
-        elif self.rugged or expected_spread > tame or care > _REFIT_PRECISION:
+        elif self.heavy_tailed or expected_spread > tame or care > _REFIT_PRECISION:
             self._adapt(precision, care, tame)
         else:
             self.spread = expected_spread
@@ -156,7 +156,7 @@ class Integral:
     def can_adapt(self) -> bool:
         return self.adaptations < _MAX_ADAPTATIONS
 
-    def draw(self, count: int) -> Sample:
+    def draw(self, count: int) -> WeightedSample:
         self._seed = hash((self._seed, count))
         return draw_sample(self._density, self._proposal, count, self._seed)
 
@@ -169,13 +169,13 @@ class Integral:
 
     def _refits_for(self, care: float) -> int:
         """Where there are long tails, each refit reaches a little further into them than the last."""
-        first = care > (_RUGGED_REFIT_PRECISION if self.rugged else _REFIT_PRECISION)
-        return int(first) + ((self._target.long_tree or self.rugged) and care > _SECOND_REFIT_PRECISION)
+        first = care > (_RUGGED_REFIT_PRECISION if self.heavy_tailed else _REFIT_PRECISION)
+        return int(first) + ((self._target.long_tree or self.heavy_tailed) and care > _SECOND_REFIT_PRECISION)
 
     def _adapt(self, precision: float, care: float, tame: float) -> None:
         """Refit the proposal until its weights are tame and a better one would not repay the search."""
         self._forget()
-        samples: list[Sample] = []
+        samples: list[WeightedSample] = []
         refits = max(self._refits_for(care), self.adaptations + bool(self.adaptations))
         size = _PILOT_DRAWS * (1 + (care > _DECISIVE_PRECISION) + (refits > 1))
         if self._broad and care > _REFIT_PRECISION:
@@ -189,7 +189,7 @@ class Integral:
                 self._least_draws = max(drawn // 2, _LEAST_DRAWS)  # fewer could miss what the pilots saw
                 return
             self.adaptations += 1
-            grow = 3 if self.rugged or self.adaptations > 1 or refits > 1 else 0
+            grow = 3 if self.heavy_tailed or self.adaptations > 1 or refits > 1 else 0
             self._proposal = improve(self._density, self._proposal, samples[-3:], grow)
 
     def _pilot_size(self, evaluations: int) -> int:
@@ -200,45 +200,49 @@ class Integral:
             self._density, start, NO_WINDOW, self._others, 0.02
         )
 
-    def _survey(self, *, cross_valleys: bool) -> list[list[Piece]]:
-        """Each gene's pieces beside the mode's own, after moving to a higher mode if there is one."""
+    def _survey(self, *, cross_valleys: bool) -> list[list[Component]]:
+        """Each gene's components beside the mode's own, after moving to a higher mode if there is one."""
         density = untied(self._density)
         for last_try in (False, False, True):
             surveys = [
-                Survey(self._target, density, gene, *each)
+                Profile(self._target, density, gene, *each)
                 for gene, each in enumerate(zip(self._others, self.mode, self._whiteners, strict=True))
             ]
-            pieces = [survey.pieces(cross_valleys=cross_valleys) for survey in surveys]
-            self.crossed_valley |= any(survey.crossed_valley for survey in surveys)
+            components = [survey.components(cross_valleys=cross_valleys) for survey in surveys]
+            self.multimodal |= any(survey.multimodal for survey in surveys)
             start = self.mode.copy()
-            for gene, found in enumerate(pieces):
-                best = max(found, key=lambda piece: piece.log_mass, default=None)
+            for gene, found in enumerate(components):
+                best = max(found, key=lambda component: component.log_mass, default=None)
                 if best is not None and best.log_mass > 2:
                     start[gene, self._density.shared :] = best.mean[self._density.shared :]
             if last_try or np.array_equal(start, self.mode):
                 break
             self._fit(start)
-        return pieces
+        return components
 
-    def _first_proposal(self, pieces: list[list[Piece]]) -> Proposal:
+    def _first_proposal(self, components: list[list[Component]]) -> Proposal:
         heavy = int((self._density.kinds < 3).sum())
-        degrees = 4.0 if self._target.long_tree or self.rugged else 8.0
+        degrees = 4.0 if self._target.long_tree or self.heavy_tailed else 8.0
 
-        def mixture(mode: NDArray, whitener: NDArray, found: list[Piece]) -> Mixture:
-            means, whiteners, log_masses = map(np.array, zip(Piece(mode, whitener, 0.0), *found, strict=True))
-            weights = np.exp(0.5 * (log_masses - log_masses.max()))  # the small pieces are the least known
-            return Mixture(weights / weights.sum(), means, whiteners, heavy, degrees)
+        def mixture(mode: NDArray, whitener: NDArray, found: list[Component]) -> StudentMixture:
+            means, whiteners, log_masses = map(
+                np.array, zip(Component(mode, whitener, 0.0), *found, strict=True)
+            )
+            weights = np.exp(
+                0.5 * (log_masses - log_masses.max())
+            )  # the small components are the least known
+            return StudentMixture(weights / weights.sum(), means, whiteners, heavy, degrees)
 
-        own = tuple(map(mixture, self.mode, self._whiteners, pieces))
+        own = tuple(map(mixture, self.mode, self._whiteners, components))
         if len(own) == 1:
             return Proposal(None, own, self._others, 1)
-        # The shared coordinates have a piece of their own wherever a gene's moves the typical length.
+        # The shared coordinates have a component of their own wherever a gene's moves the typical length.
         count = self._density.shared
         mode, whitener = self.mode[0, :count], self._whiteners[0, :count, :count]
         far = [
-            Piece(piece.mean[:count], whitener, piece.log_mass)
-            for piece in chain(*pieces)
-            if abs(piece.mean[count - 1] - mode[-1]) * whitener[-1, -1] > 1
+            Component(component.mean[:count], whitener, component.log_mass)
+            for component in chain(*components)
+            if abs(component.mean[count - 1] - mode[-1]) * whitener[-1, -1] > 1
         ]
         inner_draws = max(8 if self._target.long_tree else 4, len(own))
         return Proposal(mixture(mode, whitener, far), own, self._others, inner_draws)

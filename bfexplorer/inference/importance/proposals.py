@@ -34,7 +34,7 @@ from bfexplorer.compiled.lanes import (
 _LIGHT_DEGREES = 24.0
 
 
-class Mixture(NamedTuple):
+class StudentMixture(NamedTuple):
     """The first `heavy` coordinates have `degrees` of freedom; the rest are nearly normal."""
 
     weights: NDArray[np.float64]
@@ -63,7 +63,7 @@ def _log_t_constant(degrees: float) -> float:
 
 
 @inlined
-def _log_constants(mixture: Mixture, start: int, end: int, constants: NDArray) -> None:
+def _log_constants(mixture: StudentMixture, start: int, end: int, constants: NDArray) -> None:
     """Add each component's log normalising constant for a range of coordinates."""
     heavy = min(max(mixture.heavy, start), end) - start
     common = heavy * _log_t_constant(mixture.degrees) + (end - start - heavy) * _log_t_constant(
@@ -98,7 +98,9 @@ def _row_product(whiteners: NDArray, k: int, i: int, end: int, offsets: NDArray)
 
 
 @inlined
-def _log_kernel(mixture: Mixture, k: int, points: NDArray, draw: int, end: int, offsets: NDArray) -> Lanes:
+def _log_kernel(
+    mixture: StudentMixture, k: int, points: NDArray, draw: int, end: int, offsets: NDArray
+) -> Lanes:
     """Component k's log density over the first `end` coordinates, but for its constant."""
     heavy, light = _filled(points, 1.0), _filled(points, 1.0)
     for i in range(end):
@@ -113,7 +115,7 @@ def _log_kernel(mixture: Mixture, k: int, points: NDArray, draw: int, end: int, 
 
 @inlined
 def _share_out(
-    mixture: Mixture,
+    mixture: StudentMixture,
     constants: NDArray,
     points: NDArray,
     draw: int,
@@ -137,7 +139,7 @@ def _share_out(
 
 
 @kernel
-def whitened_moments(mixture: Mixture, points: NDArray, weights: NDArray) -> NDArray[np.float64]:
+def whitened_moments(mixture: StudentMixture, points: NDArray, weights: NDArray) -> NDArray[np.float64]:
     """For each component, with its own row of weights: the sum of weight * z z'.
 
     z is a draw in the component's whitened coordinates, followed by a one.
@@ -168,7 +170,7 @@ def whitened_moments(mixture: Mixture, points: NDArray, weights: NDArray) -> NDA
 
 @kernel
 def propose(
-    mixture: Mixture, points: NDArray, given: int, seed: int, draw_new: bool
+    mixture: StudentMixture, points: NDArray, given: int, seed: int, draw_new: bool
 ) -> tuple[NDArray, NDArray]:
     """Draw the rows of `points` after the first `given`, in place; or without `draw_new`, only look at them.
 

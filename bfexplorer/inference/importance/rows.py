@@ -42,7 +42,7 @@ def site_counts(genes: Sequence[Patterns]) -> NDArray[np.float64]:
     return np.einsum("cp,p->c", separated, counts)[tree_space(len(bases)).clades].sum(axis=1)
 
 
-class Row:
+class TableRow:
     """A target's marginal likelihood on each topology: unknown, ranked by Laplace's method, or sampled.
 
     Topologies that differ only in where missing taxa go can share a cell, named after the first of them.
@@ -70,7 +70,7 @@ class Row:
         return self._variance
 
     @property
-    def rugged(self) -> bool:
+    def heavy_tailed(self) -> bool:
         """Whether Laplace values may be off by several log units, rather than by a fraction of one."""
         return self.difficulty.heavy_tailed
 
@@ -117,7 +117,7 @@ class Row:
             if 0 < self._variance[cell] * precisions[cell] <= 1:
                 continue
             integral = self.integral(cell)
-            care = precisions[cell] * (peers if integral.rugged else 1)
+            care = precisions[cell] * (peers if integral.heavy_tailed else 1)
             if integral.would_borrow(care):
                 self._lend_to(cell)
             integral.refine(precisions[cell], care, self.difficulty.relative_variance)
@@ -169,8 +169,8 @@ class Row:
         log_ml = self._log_ml[cell] = integral.scout()
         self._lead, self._modes[cell], self._integrals[cell] = cell, integral.mode, integral
         self.difficulty = Difficulty(
-            integral.rugged,
-            integral.crossed_valley,
+            integral.heavy_tailed,
+            integral.multimodal,
             max(integral.first_spread, 0.0),
             log_ml - integral.log_laplace,
         )

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from bfexplorer.compiled.lanes import WIDE
 from bfexplorer.inference.importance.density import LONGEST, Density, length_correction, log_posterior
-from bfexplorer.inference.importance.proposals import Mixture, propose
+from bfexplorer.inference.importance.proposals import StudentMixture, propose
 from bfexplorer.progress import checkpoint
 
 _KEPT_INNER_DRAWS = 8
@@ -23,25 +23,25 @@ _KEPT_INNER_DRAWS = 8
 class Proposal:
     """`shared` is None for a single gene. Each of `own` is over all of its gene's coordinates."""
 
-    shared: Mixture | None
-    own: tuple[Mixture, ...]
+    shared: StudentMixture | None
+    own: tuple[StudentMixture, ...]
     others: NDArray[np.float64]  # for `decode`
     inner_draws: int
 
 
 @dataclass(frozen=True)
-class Sample:
+class WeightedSample:
     """Weighted draws.
 
     Attributes:
         log_weights: One for each outer draw; their mean estimates the integral.
         points: For each gene, coordinates by draws: a few equally likely ones for each outer draw in turn.
-        inner_spread: For each outer draw, the relative variance of one inner weight, summed over genes.
+        inner_variance: For each outer draw, the relative variance of one inner weight, summed over genes.
     """
 
     log_weights: NDArray[np.float64]
     points: list[NDArray]
-    inner_spread: NDArray[np.float64]
+    inner_variance: NDArray[np.float64]
 
     @property
     def inner_draws(self) -> int:
@@ -57,19 +57,19 @@ class Sample:
         return float(1 / np.square(self.weights).sum())
 
 
-def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> Sample:
+def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> WeightedSample:
     count = -(-count // WIDE) * WIDE
     _, size = proposal.own[0].means.shape
     dtype = proposal.own[0].means.dtype
     if proposal.shared is None:
         points = np.empty((size, count), dtype)
         log_weights = _draw_gene(density, proposal, 0, points, seed)
-        return Sample(log_weights, [points], np.zeros(count))
+        return WeightedSample(log_weights, [points], np.zeros(count))
 
     inner, rng = proposal.inner_draws, np.random.default_rng(abs(seed))
     shared = np.empty((density.shared, count), dtype)
     log_weights = -propose(proposal.shared, shared, 0, seed, True)[0]
-    repeated, kept, inner_spread = np.repeat(shared, inner, axis=1), [], np.zeros(count)
+    repeated, kept, inner_variance = np.repeat(shared, inner, axis=1), [], np.zeros(count)
     keeping = min(inner, _KEPT_INNER_DRAWS)
     for gene in range(len(proposal.own)):
         points = np.empty((size, count * inner), dtype)
@@ -80,7 +80,7 @@ def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> 
         totals = weights.sum(axis=1)
         weights /= totals[:, None]
         log_weights += highest + np.log(totals / inner)
-        inner_spread += inner * np.einsum("ij,ij->i", weights, weights) - 1
+        inner_variance += inner * np.einsum("ij,ij->i", weights, weights) - 1
         # Each row's weights sum to one, so one search of the running total resamples every row.
         thresholds = (np.arange(count)[:, None] + rng.random((count, keeping))).ravel()
         kept.append(points.take(np.searchsorted(weights.cumsum()[:-1], thresholds), axis=1))
@@ -88,7 +88,7 @@ def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> 
     # The prior ties the genes' lengths together. One inner draw each, picked by weight, accounts for that.
     roots = np.array([points[density.shared, ::keeping] for points in kept], float)
     log_weights += length_correction(density, proposal.others, np.sinh(roots.clip(0, LONGEST)) ** 3)
-    return Sample(log_weights, kept, inner_spread * inner / (inner - 1))
+    return WeightedSample(log_weights, kept, inner_variance * inner / (inner - 1))
 
 
 def _draw_gene(density: Density, proposal: Proposal, gene: int, points: NDArray, seed: int) -> NDArray:

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from bfexplorer.errors import InputError
-from bfexplorer.inference.importance.rows import Difficulty, Row
+from bfexplorer.inference.importance.rows import Difficulty, TableRow
 
 _Log = Annotated[float, Field(ge=-1e15, le=1e15)]
 _Variance = Annotated[float, Field(ge=0, le=1e6)]
@@ -39,7 +39,7 @@ class _Snapshot(BaseModel):
         return self
 
 
-def snapshot_of(row: Row, digest: str) -> dict[str, Any]:
+def snapshot_of(row: TableRow, digest: str) -> dict[str, Any]:
     cells = np.unique(row.cell_of[np.isfinite(row.log_ml)])
     return {
         "digest": digest,
@@ -51,7 +51,7 @@ def snapshot_of(row: Row, digest: str) -> dict[str, Any]:
     }
 
 
-def restore(row: Row, values: Any, digest: str, name: str) -> None:
+def restore(row: TableRow, values: Any, digest: str, name: str) -> None:
     """Fill a new row from a snapshot, which may be damaged or of other data."""
     refusal = f"The saved fit of gene {name!r} cannot be used"
     try:

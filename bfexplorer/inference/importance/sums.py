@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.inference.importance.rows import Row
+from bfexplorer.inference.importance.rows import TableRow
 from bfexplorer.trees.distribution import TreeDistribution
 
 # Rare large weights that go undrawn leave an estimate low by about this many of its standard errors. For
@@ -21,7 +21,7 @@ LARGEST_SLACK = 0.01  # the most that a sum leaves unsampled
 MAX_ROUNDS = 6  # the cap on effort; each round after the first asks up to twice the precision of the last
 RANK_ALL_UP_TO = 15  # topologies
 _MAX_STARTS = 4
-_RUGGED_DOUBT = 1.5  # the standard deviation of a rugged row's Laplace values, in log units
+_RUGGED_DOUBT = 1.5  # the standard deviation of a heavy_tailed row's Laplace values, in log units
 
 
 def normalised(log_values: NDArray) -> NDArray[np.float64]:
@@ -30,41 +30,41 @@ def normalised(log_values: NDArray) -> NDArray[np.float64]:
     return shares / shares.sum(axis=-1, keepdims=True)
 
 
-def significant(shares: NDArray, slack: float | NDArray) -> NDArray[np.bool_]:
-    """Along the last axis, all but the smallest shares, which together come to less than `slack`."""
+def significant(shares: NDArray, truncation: float | NDArray) -> NDArray[np.bool_]:
+    """Along the last axis, all but the smallest shares, which together come to less than `truncation`."""
     rising = np.sort(shares)
-    dropped = (np.cumsum(rising, axis=-1) < slack).sum(axis=-1, keepdims=True)
+    dropped = (np.cumsum(rising, axis=-1) < truncation).sum(axis=-1, keepdims=True)
     return shares >= np.take_along_axis(rising, dropped, axis=-1)
 
 
-def narrowed(slack: float | NDArray, rugged_rows: int | NDArray) -> NDArray:
+def narrowed(truncation: float | NDArray, rugged_rows: int | NDArray) -> NDArray:
     """Leave less out where the ranking is less sure."""
-    return slack * np.exp(-_RUGGED_DOUBT * np.sqrt(rugged_rows))
+    return truncation * np.exp(-_RUGGED_DOUBT * np.sqrt(rugged_rows))
 
 
 class TopologySum:
     """The mean, over all topologies, of the product of some rows."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
+    def __init__(self, rows: Sequence[TableRow]) -> None:
         self.rows, self._space = rows, rows[0].space
         self._started = False
 
-    def explore(self, slack: float) -> None:
-        """Rank topologies until those whose neighbours are unknown hold less than `slack` of the sum."""
+    def explore(self, truncation: float) -> None:
+        """Rank topologies until those whose neighbours are unknown hold less than `truncation` of the sum."""
         if not self._started:
             self._start()
         while True:
             log_terms = self._log_terms()
-            around = np.unique(self._space.neighbours[self._significant(normalised(log_terms), slack)])
+            around = np.unique(self._space.neighbours[self._significant(normalised(log_terms), truncation)])
             unknown = around[np.isneginf(log_terms[around])]
             if not len(unknown):
                 return
             self._rank(unknown)
 
-    def demands(self, slack: float) -> NDArray[np.float64]:
+    def demands(self, truncation: float) -> NDArray[np.float64]:
         """By topology: the share of the sum, or zero where it is too small to be worth sampling."""
         shares = self.shares()
-        return shares * self._significant(shares, slack)
+        return shares * self._significant(shares, truncation)
 
     def shares(self) -> NDArray[np.float64]:
         return normalised(self._log_terms())
@@ -86,8 +86,8 @@ class TopologySum:
             self._space.taxon_count, dict(zip(topologies, shares[kept].tolist(), strict=True))
         )
 
-    def _significant(self, shares: NDArray, slack: float) -> NDArray[np.bool_]:
-        return significant(shares, narrowed(slack, sum(row.rugged for row in self.rows)))
+    def _significant(self, shares: NDArray, truncation: float) -> NDArray[np.bool_]:
+        return significant(shares, narrowed(truncation, sum(row.heavy_tailed for row in self.rows)))
 
     def _log_terms(self) -> NDArray[np.float64]:
         return sum((row.log_ml for row in self.rows[1:]), self.rows[0].log_ml)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.inference.importance.adaptation import MAX_COMPONENTS
-from bfexplorer.inference.importance.proposals import Mixture
+from bfexplorer.inference.importance.proposals import StudentMixture
 from bfexplorer.inference.importance.sampling import Proposal
 
 _LENT_WEIGHT = 0.75
@@ -28,7 +28,7 @@ def blended(own: Proposal, lent: Proposal, order: NDArray[np.intp]) -> Proposal:
     )
 
 
-def _blended(own: Mixture, lent: Mixture, order: NDArray[np.intp]) -> Mixture:
+def _blended(own: StudentMixture, lent: StudentMixture, order: NDArray[np.intp]) -> StudentMixture:
     # The last edge takes what the others leave, so reordering edges is an affine map of the coordinates.
     size, free = own.means.shape[1], len(order) - 1
     matrix, shift = np.eye(size), np.zeros(size)

@@ -2,7 +2,7 @@
 
 A long tree with a small gamma shape can fit as well as a short one: the fastest sites saturate and a slower
 category does their work. That makes a long curved tail, or a second mode. The survey profiles the
-posterior along tree length and along the shape, and returns normal pieces that cover what it finds.
+posterior along tree length and along the shape, and returns normal components that cover what it finds.
 """
 
 import math
@@ -23,7 +23,7 @@ _SHAPE_RANGE = np.cbrt([0.02, 10])
 _FIRM = 30.0  # a profile's window is this many times narrower than its steps
 
 
-class Piece(NamedTuple):
+class Component(NamedTuple):
     """A normal approximation to part of one gene's posterior; its mass is relative to the mode's."""
 
     mean: NDArray
@@ -31,7 +31,7 @@ class Piece(NamedTuple):
     log_mass: float
 
 
-class Survey:
+class Profile:
     """One gene's surroundings, with the other genes and the edge proportions that it shares held still.
 
     Give it the `untied` density, since holding the typical length too would hide the tail of long trees.
@@ -48,13 +48,13 @@ class Survey:
         )
         self._others = np.array([others])
         self._mode, self._whitener = mode, whitener
-        self._found = [Piece(mode, whitener, 0.0)]
-        self.crossed_valley = False
+        self._found = [Component(mode, whitener, 0.0)]
+        self.multimodal = False
         self._length_row = int((density.kinds == 0).sum())
         shared = whitener[: density.shared].astype(float)
         self._held = _FIRM**2 * shared.T @ shared
 
-    def pieces(self, *, cross_valleys: bool) -> list[Piece]:
+    def components(self, *, cross_valleys: bool) -> list[Component]:
         """What the normal approximation at the mode leaves uncovered."""
         model, patterns = self._target.model, self._patterns
         # Without invariant sites, a tree that saturates the fastest category would show more variable sites.
@@ -87,17 +87,17 @@ class Survey:
             point, log_mass = profile.mean, profile.log_mass + math.log(_FIRM / math.sqrt(2 * math.pi))
             # A rise may hide a narrow mode between two steps.
             if log_mass > before or self._adds(profile._replace(log_mass=log_mass + 0.5)):
-                piece = self._fit(point, along * (1.5 / spacing) ** 2, tolerance=0.2)
-                if self._adds(piece):
-                    self._found.append(piece)
-                    self.crossed_valley |= lowest < -_NEGLIGIBLE
+                component = self._fit(point, along * (1.5 / spacing) ** 2, tolerance=0.2)
+                if self._adds(component):
+                    self._found.append(component)
+                    self.multimodal |= lowest < -_NEGLIGIBLE
             lowest = min(lowest, log_mass)
 
-    def _adds(self, new: Piece) -> bool:
-        """Whether it matters, and a proposal built on the known pieces would draw it too seldom."""
+    def _adds(self, new: Component) -> bool:
+        """Whether it matters, and a proposal built on the known components would draw it too seldom."""
         return new.log_mass > -_NEGLIGIBLE and not any(_covers(known, new) for known in self._found)
 
-    def _fit(self, start: NDArray, window: NDArray, tolerance: float) -> Piece:
+    def _fit(self, start: NDArray, window: NDArray, tolerance: float) -> Component:
         means, whiteners, log_mass = find_mode(
             self._density, start[None], self._held + window, self._others, tolerance
         )
@@ -106,9 +106,9 @@ class Survey:
         if shared:
             mean_length = self._density.site_shares[0] * math.sinh(means[0, shared]) ** 3 + self._others[0]
             means[0, shared - 1] = math.asinh(math.cbrt(mean_length))
-        return Piece(means[0], whiteners[0], log_mass - self._log_mass)
+        return Component(means[0], whiteners[0], log_mass - self._log_mass)
 
 
-def _covers(known: Piece, new: Piece) -> bool:
+def _covers(known: Component, new: Component) -> bool:
     white = known.whitener @ (new.mean - known.mean)
     return new.log_mass < known.log_mass - float(white @ white) / 2 + 1.5
