@@ -31,6 +31,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--heterotachy", **switch, help="give each edge of each gene its own rate")
     group.add_argument("--heterotachy-sd", type=float, metavar="SD", help="the spread of those rates")
     group.add_argument("--transferred-gene", **switch, help="move one species in the last gene's tree")
+    group.add_argument(
+        "--gene-flow",
+        type=float,
+        nargs="?",
+        const=0.3,
+        metavar="SHARE",
+        help="this share of genes (default %(const)s) crosses between two species that are not sisters",
+    )
     options.add_models_option(parser)
     options.add_inference_options(parser)
     add_running_options(parser)

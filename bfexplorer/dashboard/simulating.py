@@ -37,6 +37,7 @@ class SimulatingPage(Page):
     sites = param.Integer(_START["sites"], label="Sites", doc="Alignment columns in each gene.")
     heterotachy = param.Boolean(False, label="Heterotachy")
     transferred_gene = param.Boolean(False, label="One transferred gene")
+    gene_flow = param.Number(0.0, label="Gene flow", doc="The share of genes that cross between two species.")
     simulating_model = param.String(_START["simulating_model"], label="Simulating substitution model")
     shape = param.Number(_START["shape"], label="Gamma shape")
     kappa = param.Number(_START["kappa"], label="Kappa")

@@ -7,7 +7,7 @@ import numpy as np
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.examples.volvocales import MAIN_TOPOLOGY
 from bfexplorer.models.substitution import SubstitutionParameters
-from bfexplorer.simulation.genes import TrueGene, evolve_genes
+from bfexplorer.simulation.sequences import TrueGene, evolve_genes
 from bfexplorer.trees.splits import edge_clades
 
 CODON = 106

@@ -57,6 +57,19 @@ class GeneHistory:
     extra_lineages: int
 
 
+@dataclass(frozen=True)
+class Introgression:
+    """One pulse of gene flow between two species, each given as its bit, at a height where both exist."""
+
+    donor: int
+    recipient: int
+    height: float
+
+    def tree_within(self, species_tree: ClockTree) -> ClockTree:
+        """The history of a gene that crossed. With one sample from the recipient, it is again a tree."""
+        return _move_tip(species_tree, self.recipient, self.donor, self.height)
+
+
 def yule_tree(taxon_count: int, height: float, rng: np.random.Generator) -> ClockTree:
     """A pure-birth tree, seen just before its next speciation and scaled to `height`."""
     times = np.cumsum(rng.exponential(1 / np.arange(taxon_count, 1, -1)))
@@ -85,24 +98,39 @@ def coalesce(species_tree: ClockTree, theta: float, rng: np.random.Generator) ->
     return GeneHistory(ClockTree(heights), deep_coalescences, extra_lineages)
 
 
+def draw_introgression(species_tree: ClockTree, rng: np.random.Generator) -> Introgression:
+    """Between any two species for which it changes the unrooted topology, so never between sisters.
+
+    It happens halfway along the shorter of their two terminal edges.
+    """
+    parents = species_tree.parents()
+    while True:
+        donor, recipient = (1 << int(each) for each in rng.permutation(species_tree.root.bit_count())[:2])
+        if parents[donor] != parents[recipient]:
+            height = min(species_tree.heights[parents[tip]] for tip in (donor, recipient)) / 2
+            pulse = Introgression(donor, recipient, height)
+            if pulse.tree_within(species_tree).topology != species_tree.topology:
+                return pulse
+
+
 def transfer(tree: ClockTree, rng: np.random.Generator) -> ClockTree:
     """Move one tip onto the terminal edge of a tip beyond the root, so that the unrooted topology changes."""
     sides = tree.children()[tree.root]
     while True:
         recipient, donor = (1 << int(rng.choice(members(sides[side]))) for side in rng.permutation(2))
-        moved = _move_tip(tree, recipient, donor)
+        moved = _move_tip(tree, recipient, donor, tree.heights[tree.parents()[donor]] / 2)
         if moved.topology != tree.topology:
             return moved
 
 
-def _move_tip(tree: ClockTree, recipient: int, donor: int) -> ClockTree:
+def _move_tip(tree: ClockTree, recipient: int, donor: int, meeting: float) -> ClockTree:
     parents = tree.parents()
     heights = {
         clade | recipient if clade & donor else clade & ~recipient: height
         for clade, height in tree.heights.items()
         if clade != parents[recipient]
     }
-    return ClockTree({**heights, recipient | donor: tree.heights[parents[donor]] / 2})
+    return ClockTree({**heights, recipient | donor: meeting})
 
 
 def _join_two(lineages: list[int], rng: np.random.Generator) -> int:

@@ -1,30 +1,28 @@
 """Simulated genes, kept together with the truth behind them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from bfexplorer.data.genes import Gene, GeneSet
-from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters, hky_exchangeabilities
-from bfexplorer.progress import checkpoint
-from bfexplorer.simulation.coalescent import ClockTree, coalesce, transfer, yule_tree
-from bfexplorer.simulation.sequences import evolve, taxon_names
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.models.blocks import EXCHANGEABILITIES, INVARIANT, KAPPA, SHAPE
+from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
+from bfexplorer.simulation.coalescent import (
+    ClockTree,
+    Introgression,
+    coalesce,
+    draw_introgression,
+    transfer,
+    yule_tree,
+)
+from bfexplorer.simulation.sequences import TrueGene, evolve_genes
 from bfexplorer.simulation.settings import LogNormal, SimulationSettings, draw
 from bfexplorer.trees.splits import EdgeLengths
 
 Seed = int | np.random.SeedSequence | np.random.Generator | None
 
 EXCHANGEABILITY_WEIGHTS = (1, 2, 1, 1, 2, 1)
-
-
-@dataclass(frozen=True)
-class TrueGene:
-    """What one gene evolves under. Any rate multiplier is already in `edges`."""
-
-    edges: EdgeLengths
-    parameters: SubstitutionParameters
-    sites: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +33,14 @@ class SimulatedGenes:
 
 @dataclass(frozen=True, eq=False)
 class CoalescentGenes(SimulatedGenes):
-    """Genes from one species tree. The counts are sums over genes, and a transfer adds nothing to them."""
+    """Genes from one species tree.
+
+    Attributes:
+        deep_coalescences, extra_lineages: Sums over genes, each counted along the history that it followed,
+            so that neither a transfer nor gene flow adds to them.
+        introgression: The gene flow, if there was any.
+        introgressed: For each gene, whether it followed that.
+    """
 
     species_tree: ClockTree
     gene_trees: tuple[ClockTree, ...]
@@ -43,28 +48,47 @@ class CoalescentGenes(SimulatedGenes):
     theta_ratio: float
     deep_coalescences: int
     extra_lineages: int
-
-
-def evolve_genes(truth: Sequence[TrueGene], *, categories: int, rng: np.random.Generator) -> GeneSet:
-    """A gene set labelled as simulated, with taxa A, B, ... and genes gene1, gene2, ..."""
-    genes = []
-    for number, gene in enumerate(truth, 1):
-        checkpoint()
-        states = evolve(
-            gene.edges, parameters=gene.parameters, categories=categories, sites=gene.sites, rng=rng
-        )
-        genes.append(Gene(f"gene{number}", states))
-    return GeneSet(taxon_names(len(genes[0].states)), tuple(genes), simulated=True)
+    introgression: Introgression | None
+    introgressed: tuple[bool, ...]
 
 
 def simulate_genes(settings: SimulationSettings | str = "figure1", *, seed: Seed = None) -> CoalescentGenes:
-    """One replicate of Neupane et al.'s experiment: a species tree, gene trees inside it, and their DNA."""
+    """One replicate of Neupane et al.'s experiment: a species tree, gene trees inside it, and sequences.
+
+    Args:
+        settings: "figure1", "as-printed" or a `SimulationSettings`.
+        seed: The same seed gives the same genes.
+
+    Returns:
+        The `gene_set`, and the true trees behind it.
+    """
     settings = SimulationSettings.preset(settings)
     rng = np.random.default_rng(seed)
-    model = SubstitutionModel.parse(settings.simulating_model)
     height, theta_ratio = draw(settings.height, rng), draw(settings.theta_ratio, rng)
     species_tree = yule_tree(settings.taxa, height, rng)
-    histories = [coalesce(species_tree, theta_ratio * height, rng) for _ in range(settings.genes)]
+    introgression = draw_introgression(species_tree, rng) if settings.gene_flow else None
+    return genes_within(species_tree, settings, theta_ratio=theta_ratio, introgression=introgression, rng=rng)
+
+
+def genes_within(
+    species_tree: ClockTree,
+    settings: SimulationSettings,
+    *,
+    theta_ratio: float,
+    introgression: Introgression | None = None,
+    rng: np.random.Generator,
+) -> CoalescentGenes:
+    """Genes in a given species tree. The settings' own taxa, height and theta ratio are not used."""
+    model, height = (
+        SubstitutionModel.parse(settings.simulating_model),
+        species_tree.heights[species_tree.root],
+    )
+    introgressed, histories = [], []
+    for _ in range(settings.genes):
+        crossed = introgression is not None and rng.random() < settings.gene_flow
+        followed = introgression.tree_within(species_tree) if introgression and crossed else species_tree
+        introgressed.append(crossed)
+        histories.append(coalesce(followed, theta_ratio * height, rng))
     gene_trees = [history.tree for history in histories]
     if settings.transferred_gene:
         gene_trees[-1] = transfer(gene_trees[-1], rng)
@@ -81,6 +105,8 @@ def simulate_genes(settings: SimulationSettings | str = "figure1", *, seed: Seed
         theta_ratio=theta_ratio,
         deep_coalescences=sum(history.deep_coalescences for history in histories),
         extra_lineages=sum(history.extra_lineages for history in histories),
+        introgression=introgression,
+        introgressed=tuple(introgressed),
     )
 
 
@@ -92,9 +118,9 @@ def _edges(tree: ClockTree, settings: SimulationSettings, rng: np.random.Generat
 def _parameters(
     model: SubstitutionModel, settings: SimulationSettings, rng: np.random.Generator
 ) -> SubstitutionParameters:
-    if model.family == "GTR":
-        exchangeabilities = tuple(rng.dirichlet(EXCHANGEABILITY_WEIGHTS).tolist())
-    else:
-        exchangeabilities = hky_exchangeabilities(settings.kappa if model.family == "HKY" else 1.0)
-    invariant = settings.invariant if model.invariant else 0.0
-    return SubstitutionParameters(exchangeabilities, shape=settings.shape, invariant=invariant)
+    values: dict[Any, Any] = {SHAPE: settings.shape, KAPPA: settings.kappa, INVARIANT: settings.invariant}
+    if EXCHANGEABILITIES in model.blocks:
+        values[EXCHANGEABILITIES] = tuple(rng.dirichlet(EXCHANGEABILITY_WEIGHTS).tolist())
+    return model.fixed_parameters().with_values(
+        {block: values[block] for block in model.blocks if block in values}
+    )

@@ -11,7 +11,7 @@ from bfexplorer.checks import checked_count, checked_keys, checked_number, field
 from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
 from bfexplorer.models.alphabets import Alphabet
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import SubstitutionModel, models_for
 from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, MIN_TAXA
 
 MAX_SITES = 1_000_000
@@ -60,12 +60,14 @@ class SimulationSettings:
         height: The species tree's height in substitutions per site: a value, or a LogNormal (or a
             mapping with its `mean` and `sd`) drawn afresh for each replicate.
         theta_ratio: Theta over height, likewise. At 0 every gene tree is the species tree.
-        simulating_model: Frequencies are equal. GTR exchangeabilities are Dirichlet(1, 2, 1, 1, 2, 1)
-            in each gene.
+        simulating_model: For DNA, frequencies are equal, and GTR exchangeabilities are
+            Dirichlet(1, 2, 1, 1, 2, 1) in each gene. A protein model, such as LG+G, gives protein genes.
         shape, invariant, kappa: Used if the model has +G, +I or HKY.
         heterotachy: Multiply each edge of each gene by its own lognormal rate, whose mean is 1 and
             whose standard deviation is `heterotachy_sd`.
         transferred_gene: One species takes its copy of the last gene from a distant one.
+        gene_flow: The chance that a gene follows an introgression between two species that are not sisters.
+            Each species tree has one such pair, drawn at random. At 0 there is none.
     """
 
     taxa: int = 6
@@ -80,6 +82,7 @@ class SimulationSettings:
     heterotachy: bool = False
     heterotachy_sd: float = 0.75
     transferred_gene: bool = False
+    gene_flow: float = 0.0
 
     def __post_init__(self) -> None:
         checked = {
@@ -93,6 +96,7 @@ class SimulationSettings:
             "invariant": checked_number("The proportion of invariant sites", self.invariant, 0, 0.99),
             "kappa": checked_number("Kappa", self.kappa, 0.01, 1000),
             "heterotachy_sd": checked_number("The heterotachy sd", self.heterotachy_sd, 0, 10),
+            "gene_flow": checked_number("The share of genes that follow gene flow", self.gene_flow, 0, 1),
         }
         for name, value in checked.items():
             object.__setattr__(self, name, value)
@@ -112,6 +116,18 @@ class SimulationSettings:
     @property
     def alphabet(self) -> Alphabet:
         return SubstitutionModel.parse(self.simulating_model).alphabet
+
+    @classmethod
+    def chosen(
+        cls, preset: "str | SimulationSettings", changes: Mapping[str, Any], analysing_model: Any = None
+    ) -> "SimulationSettings":
+        """A preset with changes. Unless told otherwise, a protein model also makes the genes it analyses."""
+        settings = cls.preset(preset)
+        if isinstance(preset, str):
+            first, *others = models_for(analysing_model).models
+            if first.alphabet is Alphabet.PROTEIN and not others:
+                settings = settings.changed(simulating_model=str(first))
+        return settings.changed(**changes)
 
     def changed(self, **changes: Any) -> "SimulationSettings":
         """These settings with some replaced. `SimulationSettings().changed(**s.to_dict())` gives `s` back."""

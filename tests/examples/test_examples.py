@@ -2,19 +2,26 @@
 
 import hashlib
 import threading
+from collections import Counter
+from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import numpy as np
 import pytest
 from gene_files import GENES, nexus, noted, spelled
+from scipy import stats
 
 from bfexplorer.cli.main import main
+from bfexplorer.data.genes import Gene
 from bfexplorer.errors import InputError
 from bfexplorer.examples import downloads
+from bfexplorer.examples.branch_kinds import simulate_branch
 from bfexplorer.examples.downloads import PublicFile
 from bfexplorer.examples.registry import EXAMPLES, Example, load_example
+from bfexplorer.examples.two_bad_genes import CONTAMINATED, PARALOG, TRUE_TREE
 from bfexplorer.examples.volvocales import PLANTED_GENES
+from bfexplorer.studies.genes.combinability import compare
 
 DATA = nexus().encode()
 APES = Example(
@@ -86,3 +93,34 @@ def test_the_volvocales_set_has_the_papers_shape_and_two_planted_genes():
         a, b, c, d = gene.states
         lead[gene.name] = np.sum((a == d) & (b == c)) - np.sum((a == b) & (c == d))
     assert set(sorted(lead, key=lead.get)[-2:]) == set(PLANTED_GENES)
+
+
+@pytest.mark.parametrize(
+    ("kind", "shares"), [("agree", [1, 0, 0]), ("scattered", [0.6, 0.2, 0.2]), ("lopsided", [0.65, 0.35, 0])]
+)
+def test_each_kind_of_branch_has_the_gene_trees_that_theory_expects(kind, shares):
+    simulated = simulate_branch(kind)
+    counts = Counter(tree.topology for tree in simulated.gene_trees)
+    found = [counts[tuple(sorted((0b110000, 0b111000, clade)))] for clade in (0b111100, 0b000110, 0b111010)]
+    assert sum(found) == 100
+    for count, share in zip(found, shares, strict=True):
+        assert stats.binomtest(count, 100, share).pvalue > 0.05
+    assert spelled(load_example(kind)) == spelled(simulated.gene_set)
+
+
+def test_two_bad_genes_turn_the_concatenated_tree():
+    genes = load_example("paralogs")
+    assert (len(genes.taxa), len(genes.genes), genes.simulated) == (7, 30, True)
+    good = [name for name in genes.names if name not in (PARALOG, CONTAMINATED)]
+    best = []
+    for chosen in (genes, genes.select(genes=good)):
+        joined = replace(chosen, genes=(Gene("all", np.hstack([gene.states for gene in chosen.genes])),))
+        result = compare(joined, models="separate", model="HKY+G", se=1, seed=1, jobs=1)
+        best.append(result.evidence.genes[0].posterior.best)
+    assert 0b110 in best[0] and best[1] == TRUE_TREE.topology
+
+
+def test_the_turtles_have_their_genes(shared_data):
+    genes = load_example("turtles", folder=shared_data / "public")
+    assert (len(genes.genes), sum(gene.sites for gene in genes.genes)) == (248, 187_026)
+    assert noted(genes, "Chiari et al. 2012")

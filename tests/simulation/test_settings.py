@@ -19,7 +19,7 @@ from bfexplorer.simulation.settings import PRESETS, SimulationSettings, draw
         ({"height": float("nan")}, "tree height"),
         ({"height": {"mean": 1, "sd": -1}}, "standard deviation"),
         ({"height": {"mu": 1}}, "`mean` and `sd`"),
-        ({"simulating_model": "WAG"}, "substitution model"),
+        ({"simulating_model": "K80"}, "substitution model"),
         ({"heterotachy": "no"}, "true or false"),
         ({"genes": 5000, "sites": 10**6}, "limit"),
         ({"hieght": 1}, "Did you mean 'height'"),

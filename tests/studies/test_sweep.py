@@ -128,7 +128,7 @@ def test_a_spec_survives_toml_and_the_page():
         ("[0, 5]", "[0, -1]", "theta ratio must be"),
         ("[0, 5]", "[0, nan]", "theta ratio must be"),
         ("[0, 5]", "[0, 5", "not TOML"),
-        ('"jc"', '"WAG"', "Unknown substitution model"),
+        ('"jc"', '"K80"', "Unknown substitution model"),
         ("= 2\n[grid]", "= 1e9\n[grid]", "whole number"),
     ],
 )

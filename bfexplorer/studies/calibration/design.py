@@ -2,7 +2,7 @@
 
 import base64
 import zlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from bfexplorer.checks import checked_count
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
-from bfexplorer.models.alphabets import MISSING
+from bfexplorer.models.alphabets import MISSING, Alphabet
 from bfexplorer.simulation.prior import check_design
 
 
@@ -22,11 +22,13 @@ class Design:
     Attributes:
         missing: The missing cells of the genes laid end to end, packed into text so that it can be saved
             with a study's settings. `Design.like` fills it in.
+        alphabets: Each gene's. Without them, all genes have the alphabet of the substitution model.
     """
 
     taxa: int
     sites: tuple[int, ...]
     missing: str = ""
+    alphabets: tuple[Alphabet, ...] = field(default=(), repr=False)  # saved dissonance tests hash the repr
 
     def __post_init__(self) -> None:
         if not isinstance(self.sites, tuple | list) or len(self.sites) < 2:
@@ -34,6 +36,8 @@ class Design:
         check_design(self.taxa, self.sites)
         object.__setattr__(self, "taxa", int(self.taxa))
         object.__setattr__(self, "sites", tuple(map(int, self.sites)))
+        if len(self.alphabets) not in (0, len(self.sites)):
+            raise InputError("A design takes one alphabet for each gene, or none.")
         if self.missing != "":
             self._missing_cells()
 
@@ -42,7 +46,10 @@ class Design:
         """The taxon count, gene lengths and missing data of real genes. Ambiguity codes count as data."""
         cells = np.hstack([gene.states == MISSING for gene in gene_set.genes])
         packed = base64.b64encode(zlib.compress(np.packbits(cells).tobytes())).decode() if cells.any() else ""
-        return cls(len(gene_set.taxa), tuple(gene.sites for gene in gene_set.genes), packed)
+        alphabets = (
+            tuple(gene.alphabet for gene in gene_set.genes) if Alphabet.PROTEIN in gene_set.alphabets else ()
+        )
+        return cls(len(gene_set.taxa), tuple(gene.sites for gene in gene_set.genes), packed, alphabets)
 
     @classmethod
     def preset(cls, name: str) -> "Design":

@@ -20,10 +20,10 @@ from bfexplorer.inference.engines import Engine
 from bfexplorer.inference.estimates import Precision
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import SEPARATE
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import SubstitutionModel, models_for
 from bfexplorer.records import from_record
 from bfexplorer.results import Result
-from bfexplorer.simulation.genes import TrueGene, evolve_genes
+from bfexplorer.simulation.sequences import TrueGene, evolve_genes
 from bfexplorer.studies.analysis import Analysis, analysis_seed
 from bfexplorer.studies.calibration.design import Design
 from bfexplorer.studies.intervals import LEVEL, monte_carlo_p
@@ -124,7 +124,8 @@ class FittedHetero:
             TrueGene(edges, parameters, sites)
             for (edges, parameters), sites in zip(draw, self.design.sites, strict=True)
         ]
-        categories = SubstitutionModel.parse(self.analysis.model).categories
+        models = models_for(self.analysis.model)
+        categories = [models.of(gene.parameters.alphabet).categories for gene in truth]
         return self.design.with_gaps(
             evolve_genes(truth, categories=categories, rng=np.random.default_rng(seed))
         )

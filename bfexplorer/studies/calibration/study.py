@@ -14,7 +14,7 @@ from bfexplorer.execution.store import StoredStudy, load, study_seed
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, SEPARATE, parse_models
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import SubstitutionModel, models_for
 from bfexplorer.records import from_record
 from bfexplorer.simulation.prior import simulate_from_prior
 from bfexplorer.studies.analysis import Analysis, analysis_seed
@@ -36,6 +36,11 @@ class CalibrationStudy:
         object.__setattr__(self, "models", parse_models(self.models))
         if len(self.models) != 2:
             raise InputError("Calibration compares exactly two models, such as concatenated,separate.")
+        if (
+            len(models_for(self.analysis.model, self.design.alphabets).models) > 1
+            and not self.design.alphabets
+        ):
+            raise InputError("Give one substitution model, or your own genes of both DNA and protein.")
 
     @classmethod
     def from_stored(cls, stored: StoredStudy) -> "CalibrationStudy":
@@ -53,6 +58,7 @@ class CalibrationStudy:
             taxa=self.design.taxa,
             sites=self.design.sites,
             model=self.analysis.model,
+            alphabets=self.design.alphabets,
             priors=self.analysis.priors,
             seed=seed,
         )
@@ -115,7 +121,7 @@ def calibrate(
     own_genes = design if isinstance(design, GeneSet) else None
     if not isinstance(design, Design):
         design = Design.like(design) if isinstance(design, GeneSet) else Design.preset(design)
-    analysis = Analysis.of(own_genes.alphabets if own_genes else (), model, priors, se)
+    analysis = Analysis.of(own_genes.alphabets if own_genes else design.alphabets, model, priors, se)
     study = CalibrationStudy(design, parse_models(models), analysis)
     plan = study.plan(replicates=replicates, seed=study_seed(seed, out))
     observed = study.bayes_factor(own_genes, plan.seed, worker_count(jobs))[0] if own_genes else None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import replicate_seed
 from bfexplorer.models.sharing import HETERO, MODELS, SEPARATE, parse_models
+from bfexplorer.models.substitution import models_for
 from bfexplorer.simulation.genes import CoalescentGenes, simulate_genes
 from bfexplorer.simulation.settings import SimulationSettings
 from bfexplorer.studies.analysis import Analysis, analysis_seed
@@ -37,6 +38,7 @@ class SimulationDesign:
         object.__setattr__(self, "models", parse_models(self.models))
         if len(self.models) < 2:
             raise InputError("A simulation compares at least two models, such as hetero,separate.")
+        models_for(self.analysis.model, [self.settings.alphabet])  # refuses a model for other letters
 
     def replicate(self, index: int, seed: int) -> dict[str, Any]:
         """Simulate and analyse one data set, and keep only what is plotted and tabulated."""

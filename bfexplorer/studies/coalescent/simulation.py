@@ -62,7 +62,7 @@ def simulate(
         jobs, out, scheduler: Where to run and save; see `bfexplorer.execution.runner.stream`.
         changes: Any field of `SimulationSettings`, such as `genes=5` or `height=0.1`.
     """
-    chosen = SimulationSettings.preset(settings).changed(**changes)
+    chosen = SimulationSettings.chosen(settings, changes, model)
     study = SimulationStudy(chosen, parse_models(models), Analysis.of([chosen.alphabet], model, priors, se))
     plan = study.plan(replicates=replicates, seed=study_seed(seed, out))
     outcomes = stream(plan, jobs=jobs, out=out, scheduler=scheduler)

@@ -121,7 +121,7 @@ def sweep(
         model, priors, se: Used to analyse, as in `simulate`.
         jobs, out, scheduler: Where to run and save; see `bfexplorer.execution.runner.stream`.
     """
-    settings = SimulationSettings.preset(simulation).changed(**changes)
+    settings = SimulationSettings.chosen(simulation, changes, model)
     if isinstance(grid, str | PathLike):
         chosen = settings, Analysis.of([settings.alphabet], model, priors, se), parse_models(models)
         if chosen != (SimulationSettings(), Analysis(), MODELS):

@@ -80,7 +80,10 @@ class SweepSpec:
         if self.seed is not None:
             object.__setattr__(self, "seed", checked_seed(self.seed))
         # Making every cell also refuses values that are fine alone, but too much together.
-        simulations = {self.cell(number).simulation for number in range(self.size)}
+        cells = [self.cell(number) for number in range(self.size)]
+        simulations = {cell.simulation for cell in cells}
+        for model, alphabet in {(cell.analysis.model, cell.simulation.alphabet) for cell in cells}:
+            models_for(model, [alphabet])  # refuses a model for other letters
         for name, (needed, has_effect) in _CONDITIONS.items():
             if name in grid and not any(map(has_effect, simulations)):
                 raise InputError(f"Sweeping {name} would change nothing: it needs {needed}.")
@@ -127,7 +130,9 @@ class SweepSpec:
         analysis = _section(tables.pop("analysis", {}), _SECTIONS["analysis"], "[analysis]")
         grid = checked_keys(tables.pop("grid", {}), PARAMETERS, "[grid]")
         models = from_record(tuple[str, ...] | str, analysis.pop("models", MODELS), "the models")  # type: ignore[arg-type, var-annotated]
-        preset = SimulationSettings.preset(str(simulation.pop("preset", "figure1")))
+        preset = SimulationSettings.chosen(
+            str(simulation.pop("preset", "figure1")), {}, analysis.get("model")
+        )
         settings = from_record(SimulationSettings, preset.to_dict() | simulation, "[simulation]")
         analysis["model"] = str(models_for(analysis.get("model"), simulated_alphabets(grid, settings)))
         return cls(

@@ -16,7 +16,7 @@ from bfexplorer.execution.plan import choose_seed, replicate_seed
 from bfexplorer.inference.estimates import Estimate
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import SEPARATE
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import SubstitutionModel, models_for
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result
 from bfexplorer.studies.genes.combinability import compare
@@ -88,7 +88,7 @@ def try_harmonic_mean(
     *,
     edge_rates: str | Sequence[float] = EDGE_RATES,
     runs: int = 5,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | SubstitutionModel | None = None,
     priors: Priors = Priors(),
     ess: float = ESS,
     seed: int | None = None,
@@ -103,6 +103,7 @@ def try_harmonic_mean(
     if len(gene_set.genes) != 1:
         raise InputError(f"Choose one gene, not {len(gene_set.genes)}.")
     rates, runs = parse_edge_rates(edge_rates), checked_count("The number of runs", runs, 2, MAX_RUNS)
+    model = str(models_for(model, gene_set.alphabets))
     seed, marginal, harmonic = choose_seed(seed), {}, {}
     for done, rate in enumerate(rates):
         settings: dict[str, Any] = {"model": model, "priors": replace(priors, edge_rate=rate), "jobs": jobs}
@@ -115,4 +116,4 @@ def try_harmonic_mean(
         with part_of_the_work((done + 1) / len(rates), (done + 1) / len(rates), "Integrating"):
             comparison = compare(gene_set, models=[SEPARATE], seed=seed, **settings)
         marginal[rate] = comparison.evidence.models[SEPARATE]
-    return HarmonicMeans(marginal, harmonic, str(SubstitutionModel.parse(model)), seed, gene_set.simulated)
+    return HarmonicMeans(marginal, harmonic, model, seed, gene_set.simulated)

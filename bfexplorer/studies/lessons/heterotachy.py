@@ -15,11 +15,11 @@ from bfexplorer.inference.mcmc.summaries import gene_edges, mean_edges, topology
 from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE, UNLINKED
-from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
+from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters, models_for
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result
-from bfexplorer.simulation.genes import TrueGene, evolve_genes
 from bfexplorer.simulation.prior import draw_topology
+from bfexplorer.simulation.sequences import TrueGene, evolve_genes
 from bfexplorer.simulation.settings import MAX_SITES
 from bfexplorer.studies.genes.combinability import Comparison, compare
 from bfexplorer.trees.distribution import TreeDistribution, dissonance
@@ -137,7 +137,7 @@ def mistaken_heterotachy(
     gene_set: GeneSet,
     *,
     chains: int = 8,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | SubstitutionModel | None = None,
     priors: Priors = Priors(),
     seed: int | None = None,
     jobs: int | None = None,
@@ -153,8 +153,9 @@ def mistaken_heterotachy(
             "the exact answer lists every topology."
         )
     chains, seed = checked_count("The number of chains", chains, 2, MAX_CHAINS), choose_seed(seed)
+    model = str(models_for(model, gene_set.alphabets))
     target, rng = (
-        Target(gene_set.genes, SubstitutionModel.parse(model), priors, UNLINKED),
+        Target(gene_set.genes, models_for(model), priors, UNLINKED),
         np.random.default_rng(seed),
     )
     load_kernels()

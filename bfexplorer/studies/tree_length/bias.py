@@ -20,9 +20,10 @@ from bfexplorer.execution.store import StoredStudy, study_seed
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import TREATMENTS
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import SubstitutionModel, models_for
 from bfexplorer.records import from_record
 from bfexplorer.results import Result
 from bfexplorer.simulation.partitions import (
@@ -88,6 +89,8 @@ class BiasStudy:
         checked_count("The number of rate ratios", len(self.ratios), 1, MAX_RATIOS)
         object.__setattr__(self, "sites", checked_count("The number of sites", self.sites, 1, MAX_SITES))
         object.__setattr__(self, "treatments", parse_treatments(self.treatments))
+        if any(model.alphabet is not Alphabet.DNA for model in models_for(self.analysis.model).models):
+            raise InputError(f"Marshall's simulation makes DNA, which {self.analysis.model} cannot analyse.")
 
     @classmethod
     def of(
