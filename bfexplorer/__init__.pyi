@@ -52,6 +52,8 @@ from .reports.full_analysis import Report as Report
 from .reports.full_analysis import report as report
 from .reports.html_report import html_report as html_report
 from .reports.methods import methods_paragraph as methods_paragraph
+from .simulation.faults import blank_sequences as blank_sequences
+from .simulation.faults import contaminate as contaminate
 from .simulation.genes import simulate_genes as simulate_genes
 from .simulation.partitions import simulate_partitions as simulate_partitions
 from .simulation.prior import simulate_from_prior as simulate_from_prior

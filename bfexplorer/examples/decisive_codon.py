@@ -19,7 +19,11 @@ _SEED = 0
 
 
 def simulate_decisive_codon() -> GeneSet:
-    """A long gene and a short, slow one, evolved on one tree. The short one's codon 106 is then replaced."""
+    """A long gene and a short, slow one, evolved on one tree. The short one's codon 106 is then replaced.
+
+    Returns:
+        The genes "long" and "short", of four taxa. They are the same every time.
+    """
     clades, parameters = edge_clades(MAIN_TOPOLOGY, 4), SubstitutionParameters()
     truth = [
         TrueGene(dict.fromkeys(clades, length), parameters, sites)

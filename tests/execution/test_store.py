@@ -1,6 +1,8 @@
+import re
 import sqlite3
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import make_dataclass, replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -12,6 +14,7 @@ from toy_tasks import toy_plan
 from bfexplorer.errors import InputError
 from bfexplorer.execution import store
 from bfexplorer.execution.runner import run
+from bfexplorer.models.priors import Priors
 
 
 def edited(*statements):
@@ -61,6 +64,35 @@ def test_other_settings_are_refused_and_change_nothing(tmp_path, other, said):
     with pytest.raises(InputError, match=said):
         run(other, jobs=1, out=tmp_path)
     assert (tmp_path / store.FILE_NAME).read_bytes() == before
+
+
+def test_a_setting_added_since_takes_its_default(tmp_path):
+    def plan(priors):
+        settings = make_dataclass("Settings", [("priors", type(priors))])(priors)
+        return replace(toy_plan(3, log=tmp_path / "log"), settings=settings)
+
+    later = make_dataclass("LaterPriors", [("polytomy", float, 0.5)], bases=(Priors,), frozen=True)
+    assert run(plan(Priors(edge_rate=3)), jobs=1, out=tmp_path) == run(plan(later(edge_rate=3)), out=tmp_path)
+    assert len((tmp_path / "log").read_text().splitlines()) == 3
+    with pytest.raises(InputError, match=r"polytomy was 0\.5, now 2"):
+        run(plan(later(edge_rate=3, polytomy=2)), out=tmp_path)
+
+
+def test_nothing_needs_a_recent_sqlite(monkeypatch):
+    """RHEL 8 has 3.26, which cannot serialize and has no table_list."""
+    statements = []
+
+    class Old(sqlite3.Connection):
+        serialize = deserialize = None
+
+        def execute(self, statement, *values):
+            statements.append(statement)
+            return super().execute(statement, *values)
+
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, factory=Old))
+    plan = toy_plan(2)
+    assert store.from_bytes(store.to_bytes(plan, [plan.outcome(1)])).outcomes == (plan.outcome(1),)
+    assert statements and not re.search("table_list|sqlite_schema|RETURNING|STRICT|->", " ".join(statements))
 
 
 def test_another_kind_of_file_is_left_alone(tmp_path):

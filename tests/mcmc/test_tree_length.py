@@ -7,8 +7,10 @@ import bfexplorer as bf
 from bfexplorer.cli.main import main
 from bfexplorer.execution.store import load
 from bfexplorer.plots.export import figure_bytes
+from bfexplorer.progress import listening
 from bfexplorer.simulation.partitions import TRUE_LENGTH, TRUE_TREE
 from bfexplorer.studies.tree_length.bias import BiasStudy
+from bfexplorer.studies.tree_length.study import PartitionedAnalysis
 
 RATES = str(Path(__file__).parents[1] / "data" / "rates_3_1_9.nex")
 MARSHALL = ["--model", "HKY+G", "--edge-prior", "exp:5.247", "--link", "frequencies"]
@@ -62,6 +64,20 @@ def test_the_simulation_shows_the_bias_and_can_be_reopened(tmp_path):
         BiasStudy.from_stored(stored)
 
 
+def test_the_simulation_gives_up_at_max_sweeps(capsys):
+    command = "treelength --simulate 3:1:9 --replicates 1 --treatments fixed --seed 1 --jobs 1 --json"
+    assert main([*command.split(), "--sites", "20", "--ess", "100", "--max-sweeps", "1"]) == 1
+    assert "did not converge" in json.loads(capsys.readouterr().out)["failures"][0]["error"]
+
+
+def test_large_trees_are_scouted():
+    genes = bf.simulate_genes(bf.SimulationSettings(taxa=9, genes=2, sites=20), seed=1).gene_set
+    heard = []
+    with listening(lambda fraction, message: heard.append(message)):
+        PartitionedAnalysis("JC").sampler(genes, "fixed", 1, 1).started()
+    assert "Looking for peaks" in heard
+
+
 def test_a_slow_partition_follows_the_edge_prior():
     genes = bf.simulate_partitions("1:30", sites=60, seed=1)
     found = bf.edge_prior_sensitivity(genes, edge_rates="1,100", model="JC+G", ess=100, seed=1, jobs=1)
@@ -99,6 +115,8 @@ def test_hetero_chains_stick_and_the_exact_answer_is_conflict():
         ([RATES, "--edge-rates", "1,-3"], "edge_rate must be"),
         ([RATES, "--ess", "5"], "ESS to reach must be"),
         ([RATES, "--se", "0"], "standard error"),
+        (["--simulate", "--model", "LG+G"], "makes DNA"),
+        (["--simulate", "--max-sweeps", "0"], "sweeps must be"),
         (["--simulate", "3:0"], "rate must be"),
         (["--simulate", "--replicates", "0"], "replicates must be"),
     ],

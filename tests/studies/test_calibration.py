@@ -61,7 +61,7 @@ def test_a_study_in_format_1_still_opens():
     assert (result.design, result.analysis, stored.count, result.seed) == (SMALL, Analysis("JC"), 6, 1)
     assert [round(each.log_bf, 2) for each in result.replicates] == [0.07, -3.16, -0.27]
     assert [each.index for each in result.failures] == [3]
-    assert study.plan(replicates=3, seed=1).settings == stored.settings, "it would no longer resume"
+    assert study.plan(replicates=3, seed=1).restate(stored.settings) == study, "it would no longer resume"
 
 
 def test_my_data_lend_their_lengths_gaps_and_value(gappy):

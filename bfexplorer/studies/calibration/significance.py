@@ -183,6 +183,20 @@ def assess_dissonance(
     Each replicate takes a topology, edge lengths and parameters from the genes' HETERO posterior, and
     simulates genes with the same lengths and missing data. Like any posterior predictive test, it is
     conservative. It assumes that the substitution model is right: misfit can cause dissonance too.
+
+    Args:
+        gene_set: Two genes or more.
+        replicates: Data sets to simulate. The least p-value is 1 / (replicates + 1).
+        model: The substitution model: by default GTR+G for DNA, and LG+G for protein.
+        priors: On trees and parameters.
+        se: The Monte Carlo error of SEPARATE's estimate. Up to 8 taxa the default is 0.02 for each gene.
+        seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
+        out: A folder in which each replicate is saved as it finishes. The same call resumes there.
+        scheduler: A Dask scheduler's address, or a `distributed.Client`, to use in place of local cores.
+
+    Returns:
+        The `observed` dissonance, the `simulated` ones, and the `p_value`.
     """
     fitted = fit_hetero(
         gene_set,

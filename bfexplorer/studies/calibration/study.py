@@ -114,9 +114,17 @@ def calibrate(
             your own genes. Those lend their lengths and missing data, and their own value is reported too.
         replicates: Data sets from each model.
         models: Two of "concatenated", "hetero" and "separate". The earlier in that order is the numerator.
-        model, priors: Used both to simulate and to analyse.
+        model: The substitution model: by default GTR+G for DNA, and LG+G for protein. It both simulates and
+            analyses.
+        priors: Used both to simulate and to analyse.
         se: The Monte Carlo error to reach; by default the larger of 0.1 and 5% of the log Bayes factor.
-        jobs, out, scheduler: Where to run and save; see `bfexplorer.execution.runner.stream`.
+        seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
+        out: A folder in which each replicate is saved as it finishes. The same call resumes there.
+        scheduler: A Dask scheduler's address, or a `distributed.Client`, to use in place of local cores.
+
+    Returns:
+        The log Bayes factors by true model, the `cutoff` with its interval, and the error rates.
     """
     own_genes = design if isinstance(design, GeneSet) else None
     if not isinstance(design, Design):
@@ -130,7 +138,14 @@ def calibrate(
 
 
 def load_calibration(out: Folder) -> Calibration:
-    """A stored calibration as far as it got, without computing anything."""
+    """A stored calibration as far as it got, without computing anything.
+
+    Args:
+        out: The folder given as `out` or `--out`, or a file downloaded from the dashboard.
+
+    Returns:
+        What `calibrate` gave, without the value of your own genes, which is not saved.
+    """
     stored = load(out)
     study = CalibrationStudy.from_stored(stored)
     return study.result(map(study.read, stored.outcomes), seed=stored.seed)

@@ -66,7 +66,17 @@ class Discordance(Result):
 def simulate_discordance(
     theta_ratios: Sequence[float] = THETA_RATIOS, *, taxa: int = 6, genes: int = 1000, seed: int | None = None
 ) -> Discordance:
-    """At each theta ratio, grow this many gene trees, each in a Yule species tree of its own."""
+    """At each theta ratio, grow this many gene trees, each in a Yule species tree of its own.
+
+    Args:
+        theta_ratios: Values of theta over the species tree's height.
+        taxa: Species, with one sample each.
+        genes: Gene trees at each ratio.
+        seed: Fixes the result.
+
+    Returns:
+        At each ratio, the percentage of gene trees that differ from their species tree, with its interval.
+    """
     ratios = sorted(
         {checked_number("A theta ratio", each, 1e-6, THETA_RATIO_LIMITS[1]) for each in theta_ratios}
     )

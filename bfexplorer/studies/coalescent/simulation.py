@@ -56,11 +56,21 @@ def simulate(
 
     Args:
         settings: "figure1", "as-printed" or a `SimulationSettings`.
-        model, priors: Used to analyse. The settings' `simulating_model` makes the data.
-        se: The Monte Carlo error that every estimate reaches. By default each log Bayes factor reaches
-            the larger of 0.1 and 5% of its size.
-        jobs, out, scheduler: Where to run and save; see `bfexplorer.execution.runner.stream`.
+        replicates: Data sets, each in a species tree of its own.
+        models: Two or three of "concatenated", "hetero" and "separate".
+        model: Used to analyse; the settings' `simulating_model` makes the data. By default GTR+G for DNA and
+            LG+G for protein. With a preset's name, a protein model does both.
+        priors: Used to analyse.
+        se: The Monte Carlo error that every estimate reaches. By default each log Bayes factor reaches the
+            larger of 0.1 and 5% of its size.
+        seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
+        out: A folder in which each replicate is saved as it finishes. The same call resumes there.
+        scheduler: A Dask scheduler's address, or a `distributed.Client`, to use in place of local cores.
         changes: Any field of `SimulationSettings`, such as `genes=5` or `height=0.1`.
+
+    Returns:
+        Each replicate's marginal likelihoods, dissonance and deep coalescences, and each model's `wins`.
     """
     chosen = SimulationSettings.chosen(settings, changes, model)
     study = SimulationStudy(chosen, parse_models(models), Analysis.of([chosen.alphabet], model, priors, se))
@@ -70,7 +80,14 @@ def simulate(
 
 
 def load_simulation(out: Folder) -> Simulation:
-    """A stored simulation as far as it got, without computing anything."""
+    """A stored simulation as far as it got, without computing anything.
+
+    Args:
+        out: The folder given as `out` or `--out`, or a file downloaded from the dashboard.
+
+    Returns:
+        What `simulate` gave.
+    """
     stored = load(out)
     study = SimulationStudy.from_stored(stored)
     return study.result(map(study.read, stored.outcomes), seed=stored.seed)

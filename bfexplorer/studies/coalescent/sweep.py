@@ -117,9 +117,19 @@ def sweep(
         grid: Values for any fields of `SimulationSettings`, and for "model", the analysing model, as in
             `{"theta_ratio": [0.1, 1], "genes": [2, 10]}`. Or the path of a TOML spec.
         replicates: For each grid point (default 50).
-        simulation, changes: All else that is simulated: a preset or settings, and changes such as `taxa=4`.
-        model, priors, se: Used to analyse, as in `simulate`.
-        jobs, out, scheduler: Where to run and save; see `bfexplorer.execution.runner.stream`.
+        simulation: All else that is simulated: a preset's name, or a `SimulationSettings`.
+        models: Two or three of "concatenated", "hetero" and "separate".
+        model: Used to analyse, as in `simulate`.
+        priors: Used to analyse.
+        se: The Monte Carlo error to reach; by default the larger of 0.1 and 5% of each log Bayes factor.
+        seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
+        out: A folder in which each replicate is saved as it finishes. The same call resumes there.
+        scheduler: A Dask scheduler's address, or a `distributed.Client`, to use in place of local cores.
+        changes: Changes to those settings, such as `taxa=4`.
+
+    Returns:
+        The table, with a row for each replicate.
     """
     settings = SimulationSettings.chosen(simulation, changes, model)
     if isinstance(grid, str | PathLike):
@@ -139,7 +149,14 @@ def sweep(
 
 
 def load_sweep(out: Folder) -> pd.DataFrame:
-    """The table of a stored sweep as far as it got, without computing anything."""
+    """The table of a stored sweep as far as it got, without computing anything.
+
+    Args:
+        out: The folder given as `out` or `--out`, or a file downloaded from the dashboard.
+
+    Returns:
+        What `sweep` gave.
+    """
     stored = load(out)
     study = SweepStudy.from_stored(stored)
     return _table(study.result(map(study.read, stored.outcomes)))

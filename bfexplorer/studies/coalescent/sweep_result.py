@@ -29,6 +29,12 @@ def sweep_cells(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each grid point in a sweep's table: each model's share of wins, and the means.
 
     Each has `_low` and `_high` ends of a 95% interval. Failed replicates count only under `failed`.
+
+    Args:
+        table: From `sweep` or `load_sweep`, or some of its rows.
+
+    Returns:
+        The grid's parameters, then `replicates`, `failed`, `ties`, the shares and the means.
     """
     parameters, models = swept_parameters(table), compared_models(table)
     quantities = [*(f"{model}_wins" for model in models), *MEANS]

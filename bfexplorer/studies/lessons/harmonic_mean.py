@@ -97,8 +97,17 @@ def try_harmonic_mean(
     """Set one gene's marginal likelihood beside the harmonic means of independent, converged MCMC runs.
 
     Args:
+        gene_set: One gene.
         edge_rates: The rates of the exponential edge priors to try.
-        runs: Under each prior. Every one reaches an effective sample size of `ess`.
+        runs: Under each prior.
+        model: The substitution model: by default GTR+G for DNA, and LG+G for protein.
+        priors: On all but the edge lengths.
+        ess: The effective sample size that every parameter reaches.
+        seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
+
+    Returns:
+        At each rate, the `marginal` likelihood and each run's `harmonic` mean, which is for teaching only.
     """
     if len(gene_set.genes) != 1:
         raise InputError(f"Choose one gene, not {len(gene_set.genes)}.")

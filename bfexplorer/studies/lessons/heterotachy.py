@@ -37,7 +37,15 @@ _TIP, _INTERNAL = 0.03, 0.12
 
 
 def simulate_conflict(sites: int = 1000, *, seed: int | None = None) -> GeneSet:
-    """Two genes with the same edge lengths, so no heterotachy: one on (A,B),(C,D) and one on (A,C),(B,D)."""
+    """Two genes with the same edge lengths, so no heterotachy: one on (A,B),(C,D) and one on (A,C),(B,D).
+
+    Args:
+        sites: In each gene.
+        seed: The same seed gives the same genes.
+
+    Returns:
+        The two genes, of four taxa.
+    """
     sites = checked_count("The number of sites", sites, 1, MAX_SITES)
     tips = dict.fromkeys(edge_clades((), 4), _TIP)
     truth = [
@@ -144,7 +152,16 @@ def mistaken_heterotachy(
 ) -> StuckChains:
     """Run HETERO chains from random topologies, each on its own and unchecked, as a hasty analysis would.
 
-    For 2 to 6 genes of up to 8 taxa, such as those of `simulate_conflict`.
+    Args:
+        gene_set: 2 to 6 genes of up to 8 taxa, such as those of `simulate_conflict`.
+        chains: How many to run.
+        model: The substitution model: by default GTR+G for DNA, and LG+G for protein.
+        priors: On trees and parameters.
+        seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
+
+    Returns:
+        Where each chain ended, with its edge lengths, beside the `exact` comparison.
     """
     taxa, genes = len(gene_set.taxa), len(gene_set.genes)
     if taxa > MAX_LISTED_TAXA or not 2 <= genes <= MAX_GENES:

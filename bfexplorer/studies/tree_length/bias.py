@@ -229,7 +229,25 @@ def tree_length_bias(
 ) -> TreeLengthBias:
     """Simulate `replicates` data sets at each ratio, and analyse each under every treatment.
 
-    The defaults are the paper's. `out` saves replicates as they finish, and the same call resumes there.
+    The defaults are the paper's.
+
+    Args:
+        ratios: The partitions' relative rates, such as "3:1:9"; several go between commas or in a list.
+        replicates: Data sets at each ratio.
+        sites: In each partition.
+        treatments: Those of `tree_lengths`.
+        model: Used to analyse. The data are DNA, made under HKY+G.
+        priors: Used to analyse.
+        link: The substitution parameters that partitions share, such as "frequencies", or "all".
+        ess: The effective sample size that every parameter reaches.
+        max_sweeps: A replicate fails if a treatment has not converged after this many for each chain.
+        seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
+        out: A folder in which each replicate is saved as it finishes. The same call resumes there.
+        scheduler: A Dask scheduler's address, or a `distributed.Client`, to use in place of local cores.
+
+    Returns:
+        Every posterior mean beside its true value. `lengths()` gives the bias of tree length.
     """
     study = BiasStudy.of(ratios, sites, PartitionedAnalysis.of(model, priors, link, ess), treatments)
     plan = study.plan(replicates, study_seed(seed, out), max_sweeps)

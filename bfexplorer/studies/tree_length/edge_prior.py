@@ -159,7 +159,21 @@ def edge_prior_sensitivity(
 ) -> EdgePriorSensitivity:
     """Tree length under one treatment, with independent exponential edges of each rate in `edge_rates`.
 
-    The other arguments are those of `tree_lengths`.
+    Args:
+        gene_set: Two partitions or more, of 4 to 64 taxa.
+        edge_rates: 2 to 20 rates. The prior's mean edge length is 1 / rate.
+        treatment: One of those of `tree_lengths`.
+        model: The substitution model: by default GTR+G for DNA, and LG+G for protein.
+        priors: On all but the edge lengths.
+        link: The substitution parameters that partitions share, such as "frequencies", or "all".
+        ess: The effective sample size that every parameter reaches.
+        max_sweeps: A rate that has not converged after this many for each chain gets no result.
+        seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
+        out: Each rate's chains and files go in a folder in this one. The same call resumes there.
+
+    Returns:
+        The posterior at each rate, as `points`, and why any rate is `unconverged`.
     """
     analysis = PartitionedAnalysis.of(models_for(model, gene_set.alphabets), priors, link, ess)
     rates = parse_edge_rates(edge_rates)

@@ -221,12 +221,19 @@ def sample_posterior(
     """Sample trees and parameters by MCMC, for 4 to 64 taxa. Raises NotConverged rather than mislead.
 
     Args:
+        gene_set: Genes that share a topology.
+        model: The substitution model: by default GTR+G for DNA, and LG+G for protein.
+        priors: On trees and parameters.
         treatment: How genes' edge lengths differ: "multipliers", "unlinked", or "fixed" (not at all).
         link: The substitution parameters that genes share, such as "frequencies", or "all".
         ess: The effective sample size that every parameter reaches.
         max_sweeps: Give up after this many for each chain. A sweep tries every edge and parameter.
         seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
         out: A folder for the files. The same call resumes there, and a larger `ess` extends the run.
+
+    Returns:
+        The draws after burn-in, with `tree_length`, `trees`, `consensus()` and `files()`.
     """
     target = Target(
         gene_set.genes, models_for(model, gene_set.alphabets), priors, treatment, parse_link(link)

@@ -146,13 +146,21 @@ def tree_lengths(
     """Posterior tree length under each treatment of the partitions' rates. Each gene is a partition.
 
     Args:
+        gene_set: Two partitions or more, of 4 to 64 taxa.
+        model: The substitution model: by default GTR+G for DNA, and LG+G for protein.
+        priors: On trees and parameters.
         treatments: From "fixed", "multipliers" and "unlinked", and the controls "unpartitioned" and "random".
         link: The substitution parameters that partitions share, such as "frequencies", or "all".
-        bayes_factors: Also find each treatment's marginal likelihood, to an error of `se` (default 0.5).
+        bayes_factors: Also find each treatment's marginal likelihood.
+        se: The Monte Carlo error of each of those; 0.5 by default.
         ess: The effective sample size that every parameter reaches.
         max_sweeps: A treatment that has not converged after this many for each chain gets no result.
         seed: Fixes the result, whatever `jobs` is.
+        jobs: The cores to use; all by default.
         out: Each treatment's chains and files go in a folder in this one. The same call resumes there.
+
+    Returns:
+        Each treatment's posterior, the log Bayes factors, and why any treatment is `unconverged`.
     """
     analysis = PartitionedAnalysis.of(models_for(model, gene_set.alphabets), priors, link, ess)
     chosen = parse_treatments(treatments)
