@@ -13,7 +13,6 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from bfexplorer.cli.outputs import checked_outputs
 from bfexplorer.cli.printing import drop_unread
 from bfexplorer.errors import InputError
 from bfexplorer.interrupts import interruptible
@@ -43,9 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         atexit.register(gc.freeze)
     try:
         with interruptible():
-            arguments = _parsed(list(sys.argv[1:] if argv is None else argv))
-            with checked_outputs(arguments):
-                return arguments.run(arguments) or 0
+            return _run(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
         return 141  # as the shell reports any program whose reader has gone
     except (InputError, OSError) as error:
@@ -60,8 +57,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         drop_unread()
 
 
-def _parsed(words: list[str]) -> argparse.Namespace:
-    from importlib.metadata import version  # slow enough for Ctrl-C to find it
+def _run(words: list[str]) -> int:
+    # These are slow enough to import for Ctrl-C to find them.
+    from importlib.metadata import version
+
+    from bfexplorer.cli.outputs import checked_outputs
 
     parser = argparse.ArgumentParser(prog="bfexplorer", description="May these genes be analysed together?")
     parser.add_argument("--version", action="version", version=version("bfexplorer"))
@@ -72,4 +72,6 @@ def _parsed(words: list[str]) -> argparse.Namespace:
             module = import_module(f"bfexplorer.cli.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
-    return parser.parse_args(words)
+    arguments = parser.parse_args(words)
+    with checked_outputs(arguments):
+        return arguments.run(arguments) or 0

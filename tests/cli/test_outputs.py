@@ -87,6 +87,23 @@ def test_checking_a_good_output_creates_nothing(monkeypatch, command):
     assert contents() == before
 
 
+@pytest.mark.parametrize(
+    ("command", "taken", "words"),
+    [
+        ("sample in --out a.t", "", "is a file"),
+        ("sample in --out old", "old", "another run's files"),
+        ("treelength in --out old", "old/unlinked", "another run's files"),
+        ("treelength in --out old --edge-rates 1,10", "old/exp1.0/unlinked", "another run's files"),
+    ],
+)
+def test_no_chain_starts_if_any_folder_is_taken(capsys, command, taken, words):
+    save_file(Path(taken, "consensus.tre"), "mine")
+    before = contents()
+    assert main(command.split()) == 2
+    assert words in capsys.readouterr().err
+    assert contents() == before
+
+
 def test_export_does_not_replace_what_it_read(capsys):
     before = contents()
     assert main(["export", "in", "--format", "nexus", "--out", "in", "--overwrite"]) == 2

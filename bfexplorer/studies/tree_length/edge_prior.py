@@ -15,7 +15,7 @@ from bfexplorer.models.sharing import UNLINKED
 from bfexplorer.models.substitution import GeneModels, models_for
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result
-from bfexplorer.studies.tree_length.posterior import ESS, resumed_seed
+from bfexplorer.studies.tree_length.posterior import ESS, check_chain_folder, resumed_seed
 from bfexplorer.studies.tree_length.result import Treated
 from bfexplorer.studies.tree_length.study import PartitionedAnalysis, parse_treatments, treat
 
@@ -129,9 +129,12 @@ def vary_prior(
 ) -> Iterator[EdgePriorSensitivity]:
     """The result so far, after each rate."""
     result = EdgePriorSensitivity(gene_set.taxa, treatment, analysis.to_dict(), seed, gene_set.simulated)
+    folders = {rate: Path(out, f"exp{rate}") for rate in edge_rates} if out is not None else {}
+    for each in folders.values():
+        check_chain_folder(each / treatment)
     for done, rate in enumerate(edge_rates):
         here = replace(analysis, priors=replace(analysis.priors, edge_rate=rate))
-        folder = None if out is None else Path(out, f"exp{rate}")
+        folder = folders.get(rate)
         with part_of_the_work(done / len(edge_rates), (done + 1) / len(edge_rates)):
             (found,) = treat(
                 gene_set, here, [treatment], se=None, seed=seed, jobs=jobs, max_sweeps=max_sweeps, out=folder

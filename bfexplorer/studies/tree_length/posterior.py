@@ -32,7 +32,7 @@ from bfexplorer.inference.mcmc.target import Floats, Target, parse_link
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MULTIPLIERS
 from bfexplorer.models.substitution import GeneModels, models_for
-from bfexplorer.outputs import save_files
+from bfexplorer.outputs import check_outputs, save_files
 from bfexplorer.results import Result
 from bfexplorer.trees.consensus import Consensus, majority_rule
 from bfexplorer.trees.distribution import TreeDistribution
@@ -184,6 +184,15 @@ def resumed_seed(seed: int | None, folders: Sequence[Folder]) -> int:
     return choose_seed(seed)
 
 
+def check_chain_folder(out: Folder) -> None:
+    """A run rewrites its own .p, .t and consensus files as it is extended, but never another's."""
+    check_outputs([], folders=[out])
+    files = [*Path(out).glob("*run?.[pt]"), *Path(out).glob("consensus.tre")]
+    if files and not Path(out, CHAINS_FILE).exists():
+        raise InputError(f"{out} already has another run's files. Choose another folder.")
+    check_outputs(files, overwrite=True)
+
+
 def converged(
     sampler: Sampler, gene_set: GeneSet, ess: float, max_sweeps: int, out: Folder | None
 ) -> Posterior:
@@ -191,12 +200,8 @@ def converged(
     ess = checked_number("The ESS to reach", ess, *ESS_LIMITS)
     max_sweeps = checked_count("The limit on sweeps", max_sweeps, 1, MOST_SWEEPS)
     path = None if out is None else Path(out, CHAINS_FILE)
-    if (
-        path
-        and not path.exists()
-        and any(path.parent.glob("*run?.[pt]")) | (path.parent / "consensus.tre").exists()
-    ):
-        raise InputError(f"{out} already has another run's files. Choose another folder.")
+    if out is not None:
+        check_chain_folder(out)
     load_kernels()
     with threadpool_limits(1), saved_in(path, sampler) if path else nullcontext():
         posterior = Posterior.of(sampler, sampler.converge(ess, max_sweeps=max_sweeps), gene_set)

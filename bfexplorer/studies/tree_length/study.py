@@ -22,7 +22,13 @@ from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import FIXED, TREATMENTS
 from bfexplorer.models.substitution import GeneModels, models_for
 from bfexplorer.progress import part_of_the_work
-from bfexplorer.studies.tree_length.posterior import ESS, ESS_LIMITS, converged, resumed_seed
+from bfexplorer.studies.tree_length.posterior import (
+    ESS,
+    ESS_LIMITS,
+    check_chain_folder,
+    converged,
+    resumed_seed,
+)
 from bfexplorer.studies.tree_length.result import Treated, TreeLengths
 
 UNPARTITIONED = "unpartitioned"  # all sites as one partition
@@ -102,6 +108,9 @@ def treat(
     se = None if se is None or len(treatments) < 2 else Precision(se).se
     samplers = {name: analysis.sampler(gene_set, name, seed, jobs) for name in treatments}
     result = TreeLengths(gene_set.taxa, analysis.to_dict(), seed, gene_set.simulated)
+    if out is not None:
+        for name in treatments:
+            check_chain_folder(Path(out, name))
     load_kernels()
     share = (1.0 if se is None else 0.75) / len(samplers)
     for done, (name, sampler) in enumerate(samplers.items()):
