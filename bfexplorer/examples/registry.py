@@ -36,7 +36,7 @@ class Example:
         if not isinstance(self.source, PublicFile):
             return self.source()
         gene_set = read_genes(
-            self.source.locate(folder), partitions=self.partitions and self.partitions.locate(folder)
+            self.source.locate(folder), partitions=self.partitions.locate(folder) if self.partitions else None
         )
         return replace(gene_set, notes=(f"Data from {self.credit}.", *gene_set.notes))
 
