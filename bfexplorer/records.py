@@ -96,5 +96,11 @@ def _explained(problems: list[Any], kind: Any, what: str) -> InputError:
     field = ".".join(path)
     if problem["type"] == "missing":
         return InputError(f"There is no {field} in {what}.")
-    rule = problem["msg"].replace("Input", field or "the value").replace("valid integer", "whole number")
-    return InputError(f"In {what}, {rule.replace('an object', 'a table')}, not {problem['input']!r:.80}.")
+    rule = problem["msg"].replace("Input", field or "the value")
+    for theirs, ours in {
+        "valid integer": "whole number",
+        "an object": "a table",
+        "valid array": "list",
+    }.items():
+        rule = rule.replace(theirs, ours)
+    return InputError(f"In {what}, {rule}, not {problem['input']!r:.80}.")

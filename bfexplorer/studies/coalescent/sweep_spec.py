@@ -129,7 +129,8 @@ class SweepSpec:
         simulation = _section(tables.pop("simulation", {}), _SECTIONS["simulation"], "[simulation]")
         analysis = _section(tables.pop("analysis", {}), _SECTIONS["analysis"], "[analysis]")
         grid = checked_keys(tables.pop("grid", {}), PARAMETERS, "[grid]")
-        models = from_record(tuple[str, ...] | str, analysis.pop("models", MODELS), "the models")  # type: ignore[arg-type, var-annotated]
+        named = analysis.pop("models", MODELS)
+        models = map(str, named) if isinstance(named, list | tuple) else str(named)
         preset = SimulationSettings.chosen(
             str(simulation.pop("preset", "figure1")), {}, analysis.get("model")
         )
