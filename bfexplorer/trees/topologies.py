@@ -12,7 +12,8 @@ from bfexplorer.trees.splits import Topology, edge_clades
 
 MIN_TAXA = 4  # fewer have only one topology
 MAX_LISTED_TAXA = 8  # 10395 topologies; one more taxon gives 135135
-MAX_SAMPLED_TAXA = 64  # the sampler keeps a clade in one machine word
+MAX_SAMPLED_TAXA = 64  # for marginal likelihoods, whose reference keeps a clade in one machine word
+MAX_GENE_TAXA = 256  # for a sample of one gene's trees
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +56,11 @@ def _attach(topology: Topology, taxon: int, edge: int) -> Topology:
     return tuple(sorted(clade for clade in clades if clade.bit_count() > 1 and clade != old_root | bit))
 
 
-def check_taxon_count(taxa: int) -> None:
+def check_taxon_count(taxa: int, limit: int = MAX_SAMPLED_TAXA) -> None:
     if taxa < MIN_TAXA:
         raise InputError(f"Choose at least {MIN_TAXA} taxa, not {taxa}: there is only one topology.")
-    if taxa > MAX_SAMPLED_TAXA:
+    if taxa > limit:
         raise InputError(
-            f"These genes have {taxa} taxa, and the limit is {MAX_SAMPLED_TAXA}. Choose a subset of the taxa "
+            f"These genes have {taxa} taxa, and the limit is {limit}. Choose a subset of the taxa "
             "(--taxa on the command line)."
         )

@@ -15,9 +15,10 @@ from bfexplorer.inference.mcmc import length_moves, parameter_moves, tree_moves
 from bfexplorer.inference.mcmc.chain import Chain, new_state, new_workspace
 from bfexplorer.inference.mcmc.parsimony import new_parsimony
 from bfexplorer.inference.mcmc.sampler import Sampler
-from bfexplorer.inference.mcmc.summaries import clades, topology_distribution
-from bfexplorer.inference.mcmc.sweep import MIXTURE, Job, Mixture, advance, empty_draws, join_draws
+from bfexplorer.inference.mcmc.summaries import topology_distribution
+from bfexplorer.inference.mcmc.sweep import Moves, Sweeps, advance, empty_draws, join_draws
 from bfexplorer.inference.mcmc.target import Target
+from bfexplorer.inference.mcmc.tree import CLADE
 from bfexplorer.likelihood.partials_model import SPANS
 from bfexplorer.models.alphabets import MISSING
 from bfexplorer.models.priors import Priors
@@ -46,19 +47,23 @@ MOVES = {
     "redraw length": ("lengths", length_moves.REDRAW),
     "multiply length": ("lengths", length_moves.MULTIPLY),
     "seesaw": ("lengths", length_moves.SEESAW),
-    "interchange": ("topologies", tree_moves.INTERCHANGE),
-    "transported interchange": ("topologies", tree_moves.TRANSPORTED_INTERCHANGE),
-    "regraft": ("topologies", tree_moves.REGRAFT),
-    "transported regraft": ("topologies", tree_moves.TRANSPORTED_REGRAFT),
-    "split regraft": ("topologies", tree_moves.SPLIT_REGRAFT),
-    "jump": ("jumps", 0),
+    "interchange": ("topologies", tree_moves.NNI),
+    "transported interchange": ("topologies", tree_moves.TRANSPORTED_NNI),
+    "regraft": ("topologies", tree_moves.SPR),
+    "transported regraft": ("topologies", tree_moves.TRANSPORTED_SPR),
+    "split regraft": ("topologies", tree_moves.SPLITTING_SPR),
+    "redraw forks": ("topologies", tree_moves.REDRAW_FORKS),
+    "regraft by parsimony": ("regrafts", tree_moves.BY_PARSIMONY),
+    "regraft by experience": ("regrafts", tree_moves.BY_EXPERIENCE),
+    "transported by experience": ("regrafts", tree_moves.TRANSPORTED_BY_EXPERIENCE),
     "redraw block": ("blocks", parameter_moves.REDRAW),
     "walk": ("blocks", parameter_moves.WALK),
     "nudge": ("blocks", parameter_moves.NUDGE),
     "stretch": ("blocks", parameter_moves.STRETCH),
     "leap": ("blocks", parameter_moves.LEAP),
 }
-NO_MOVES = Mixture(*(np.zeros_like(chances) for chances in MIXTURE))
+KINDS = ("lengths", "topologies", "regrafts", "blocks")
+NO_MOVES = Moves(*[np.zeros(0)] * len(KINDS))
 
 
 def without_data(taxa, treatment):
@@ -98,14 +103,12 @@ def harness(treatment):
     states = [prior_state(target, rng) for _ in range(DRAWS)]
     work = new_workspace(target, states[0])._replace(parsimony=new_parsimony(data.gene_set.genes))
 
-    def run(mixture, sweeps, beta=1.0, from_reference=False):
+    def run(moves, sweeps, beta=1.0, redraws=0):
         draws, rng = empty_draws(target, DRAWS), np.random.default_rng(sweeps)
         for index, state in enumerate(states):
             chain = Chain(state.copy(), target.prior, guide.reference(), work)
             one = draws.select(slice(index, index + 1))
-            advance(
-                Job(chain, mixture, from_reference, np.full(sweeps, beta), np.zeros(sweeps + 1), one), rng
-            )
+            advance(Sweeps(chain, moves, redraws, np.full(sweeps, beta), np.zeros(sweeps + 1), one), rng)
         return features(draws)
 
     return run, run(NO_MOVES, 1)
@@ -113,7 +116,7 @@ def harness(treatment):
 
 def features(draws):
     """By draw: which clades it has, their edge proportions, and the first two powers of everything else."""
-    has = clades(draws)[:, :, None] == np.arange(2, 1 << TAXA, 2, dtype=np.uint64)
+    has = draws.labels[:, :, CLADE, None] == np.arange(1, 1 << TAXA - 1)
     by_clade = np.einsum("dec,dse->dsc", has, draws.log_proportions).reshape(draws.size, -1)
     spread = (draws.log_proportions**2).sum(axis=2)
     rest = np.hstack([draws.log_tree_lengths, draws.values.reshape(draws.size, -1)])
@@ -128,7 +131,7 @@ def assert_same_means(after, before):
 
 def test_every_move_is_listed():
     assert sorted(MOVES.values()) == sorted(
-        (kind, n) for kind, each in MIXTURE._asdict().items() for n in range(len(each))
+        (kind, n) for kind in KINDS for n in range(len(getattr(Moves(), kind)))
     )
 
 
@@ -139,14 +142,14 @@ def test_every_move_is_listed():
 )
 def test_move_keeps_the_prior(treatment, move):
     (kind, number), (run, start) = MOVES[move], harness(treatment)
-    alone = np.eye(len(getattr(MIXTURE, kind)))[number]
-    assert_same_means(run(NO_MOVES._replace(**{kind: alone}), 8 if kind == "jumps" else 2), start)
+    alone = np.eye(len(getattr(Moves(), kind)))[number]
+    assert_same_means(run(NO_MOVES._replace(**{kind: alone}), 2), start)
 
 
 @pytest.mark.parametrize("treatment", DESIGNS)
 def test_reference_draws_follow_the_reference_density(treatment):
     run, _ = harness(treatment)
-    assert_same_means(run(MIXTURE, 3, 0.0, from_reference=True), run(NO_MOVES, 1, 0.0, from_reference=True))
+    assert_same_means(run(Moves(), 3, 0.0, redraws=1), run(NO_MOVES, 1, 0.0, redraws=1))
 
 
 def test_sampler_returns_the_prior():

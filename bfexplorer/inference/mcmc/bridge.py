@@ -14,7 +14,7 @@ from scipy import optimize, special
 
 from bfexplorer.inference.estimates import Bound, Estimate
 from bfexplorer.inference.mcmc.chain import State
-from bfexplorer.inference.mcmc.diagnostics import effective_size
+from bfexplorer.inference.mcmc.diagnostics import ess_of_means
 from bfexplorer.inference.mcmc.fitting import fit_reference
 from bfexplorer.inference.mcmc.reference import Reference
 from bfexplorer.inference.mcmc.runner import usual_powers
@@ -139,7 +139,7 @@ class Bridge:
             pilot = self._add(self._rescheduled(pilot, min(pilot.gap / _WANTED_GAP / 1.5, 4)), _PILOT_RUNS)
             if rival is None and pilot.steps >= _MANY_STEPS and pilot.gap > 2 * _WANTED_GAP:
                 # The posterior may hold far more topologies than were sampled.
-                cautious = fit_reference(sampler.target, join_draws(sampler.kept()), cautious=True)
+                cautious = fit_reference(sampler.target, join_draws(sampler.kept()), backbone=())
                 rival = self._add(self._empty(cautious, pilot.betas), _PILOT_RUNS)
                 pilot = min(pilot, rival, key=lambda runs: runs.gap)
         return self._rescheduled(pilot, max(pilot.gap / _WANTED_GAP, 1))
@@ -197,6 +197,6 @@ def bennett(up: Floats, down: Floats) -> tuple[Estimate, float]:
     )
     rising, falling = special.expit(up - log_ml), special.expit(log_ml - down)
     overlap = max(float(rising.mean()), 1e-100)
-    effective = min(down.size, effective_size(down)) if down.shape[1] >= 16 else down.size
+    effective = ess_of_means(falling) if down.shape[1] >= 16 else down.size
     variance = rising.var(ddof=1) / up.size + falling.var(ddof=1) / effective
     return Estimate(float(log_ml), math.sqrt(variance) / overlap), overlap

@@ -13,11 +13,14 @@ from numpy.typing import NDArray
 from bfexplorer.compiled.references import subroutine
 from bfexplorer.inference.mcmc.parsimony import Parsimony, new_parsimony
 from bfexplorer.inference.mcmc.reference import (
+    Edges,
     Reference,
-    locate,
+    empty_edges,
     log_density_of_block,
     log_density_of_edges,
     log_density_of_length,
+    log_probability_of_topology,
+    look_up_edges,
     uniform,
 )
 from bfexplorer.inference.mcmc.target import Floats, Prior, Target, log_prior_of_block, log_prior_of_edges
@@ -27,6 +30,7 @@ from bfexplorer.likelihood.partials_model import LOG_RATE, PARAMETERS
 from bfexplorer.trees.splits import Topology
 
 LIKELIHOOD, PRIOR, REFERENCE = range(3)  # the rows of a chain's scores
+WANTED, PLANNED = range(2)  # the entries of its focus
 
 
 class State(NamedTuple):
@@ -43,7 +47,7 @@ class State(NamedTuple):
 
 
 def new_state(target: Target, topology: Topology, rng: Generator) -> State:
-    """Equal edges that sum to 1, and JC's parameters."""
+    """Equal edges that sum to 1, and JC's parameters. Polytomies are resolved at random."""
     return State(
         build_tree(topology, target.taxa, rng),
         np.full((target.edge_sets, target.edges), -math.log(target.edges)),
@@ -59,18 +63,18 @@ class Workspace(NamedTuple):
     parsimony: Parsimony
     beta: Floats  # one number
     lengths: Floats  # the exponentials of the state's log lengths
-    rows: Integers  # by edge: its row of the reference's gammas
-    log_topology: Floats  # one number: the topology's log probability under the reference
+    edges: Edges
     scores: Floats  # log likelihood by gene; log prior and log reference by edge set
     proposed: Floats  # the same, for the state on trial
     saved: State  # what a rejected move goes back to
     saved_lengths: Floats
-    saved_rows: Integers
+    saved_edges: Edges
+    focus: Integers  # the half-edge where moves are being made, and the one that `plan` leads to, if any
     plan: Integers
     order: Integers  # scratch, as are the rest
-    labels: Integers
-    saved_labels: Integers
-    partners: Integers
+    region: Integers
+    places: Integers
+    place_weights: Floats
     coordinates: Floats
 
 
@@ -81,18 +85,18 @@ def new_workspace(target: Target, example: State) -> Workspace:
         parsimony=new_parsimony(target.genes),
         beta=np.ones(1),
         lengths=np.zeros((target.edge_sets, edges)),
-        rows=np.zeros(edges, np.int64),
-        log_topology=np.zeros(1),
+        edges=empty_edges(edges),
         scores=np.zeros((3, genes)),
         proposed=np.zeros((3, genes)),
         saved=example.copy(),
         saved_lengths=np.zeros((target.edge_sets, edges)),
-        saved_rows=np.zeros(edges, np.int64),
+        saved_edges=empty_edges(edges),
+        focus=np.zeros(2, np.int64),
         plan=np.zeros((target.taxa - 1, 5), np.int64),
         order=np.zeros(edges + 1, np.int64),
-        labels=np.zeros((edges, 4), np.int64),
-        saved_labels=np.zeros((edges, 4), np.int64),
-        partners=np.zeros(edges, np.int64),
+        region=np.zeros((3, edges), np.int64),
+        places=np.zeros(edges, np.int64),
+        place_weights=np.zeros(edges),
         coordinates=np.zeros(LOG_RATE + 1),
     )
 
@@ -131,16 +135,11 @@ def rate_of(chain: Chain, block: int) -> int:
 
 
 @subroutine
-def focus_on(chain: Chain, half: int) -> None:
-    plan_pruning(chain.state.tree, half, chain.work.order, chain.work.plan)
-
-
-@subroutine
 def note_topology(chain: Chain) -> None:
-    """Bring the labels, the rows and the topology's probability up to date."""
     work = chain.work
-    label_edges(chain.state.tree, work.order, work.labels)
-    work.log_topology[0] = locate(chain.reference, work.labels, work.rows)
+    label_edges(chain.state.tree, work.order, work.edges.labels)
+    look_up_edges(chain.reference, chain.state.tree, work.order, work.edges)
+    work.focus[PLANNED] = -1
 
 
 @subroutine
@@ -154,7 +153,7 @@ def _score_edge_set(chain: Chain, edge_set: int) -> None:
     log_reference, tempered = 0.0, work.beta[0] < 1
     if tempered:
         log_reference = log_density_of_edges(
-            reference.gammas[edge_set], work.rows, work.lengths[edge_set], log_lengths
+            reference.gammas[edge_set], work.edges.rows, work.lengths[edge_set], log_lengths
         )
     for index in range(first, stop + (edge_set == 0)):
         block = index if index < stop else genes  # the first set answers for the linked block
@@ -168,7 +167,8 @@ def _score_edge_set(chain: Chain, edge_set: int) -> None:
                 log_reference += log_density_of_length(reference, rate, log_length)
     if edge_set == 0:
         log_prior += chain.prior.constant
-        log_reference += reference.constant + work.log_topology[0]
+        if tempered:
+            log_reference += reference.constant + log_probability_of_topology(work.edges)
     work.proposed[PRIOR, edge_set], work.proposed[REFERENCE, edge_set] = log_prior, log_reference
 
 
@@ -180,6 +180,9 @@ def accept(chain: Chain, first: int, stop: int, log_hastings: float, rng: Genera
     """
     state, work = chain.state, chain.work
     scores, proposed, beta, shared = work.scores, work.proposed, work.beta[0], len(state.log_lengths) == 1
+    if work.focus[PLANNED] != work.focus[WANTED]:
+        plan_pruning(state.tree, work.focus[WANTED], work.order, work.plan)
+        work.focus[PLANNED] = work.focus[WANTED]
     change = 0.0
     for gene in range(first, stop):
         for index in range(PARAMETERS):
@@ -206,6 +209,6 @@ def accept(chain: Chain, first: int, stop: int, log_hastings: float, rng: Genera
 
 
 @subroutine
-def step_size(rng: Generator, smallest: float, largest: float) -> float:
+def step_size(rng: Generator, limits: tuple[float, float]) -> float:
     """A size spread evenly on the log scale. Mixing sizes spares tuning, and suits every power."""
-    return smallest * math.exp(uniform(rng) * math.log(largest / smallest))
+    return limits[0] * math.exp(uniform(rng) * math.log(limits[1] / limits[0]))

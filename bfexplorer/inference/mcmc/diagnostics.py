@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
 
 from bfexplorer.errors import InputError
 from bfexplorer.inference.mcmc.summaries import topology_distribution
@@ -15,6 +17,8 @@ from bfexplorer.likelihood.partials_model import SPANS
 from bfexplorer.trees.distribution import dissonance
 
 _DISSONANCE_DRAWS = 120  # from each chain
+_LEAST_ESS = 40  # of tree length and the density, when only clades are reported
+_WATCHED_CLADES, _LEAST_DOUBT = 1000, 0.02  # a probability nearer 0 or 1 than this has a small error
 
 
 class NotConverged(InputError):
@@ -44,6 +48,44 @@ def effective_size(series: Floats, method: str = "bulk") -> float:
     return float(array_stats.ess(series, method=method))
 
 
+def variance_of_means(series: NDArray) -> Floats:
+    """The squared Monte Carlo error of the mean of each of many quantities, given by chain and draw.
+
+    This is ArviZ's `mcse` (split chains, and Geyer's (1992) initial monotone sequence), but for all at once,
+    and never less than that of independent draws.
+    """
+    length = series.shape[-1] // 2
+    halves = np.concatenate([series[..., :length], series[..., -length:]], axis=-2)
+    means = halves.mean(axis=-1, keepdims=True)
+    size = fft.next_fast_len(2 * length, real=True)
+    power = (np.abs(fft.rfft(halves - means, size)) ** 2).mean(axis=-2)
+    covariances = fft.irfft(power, size)[..., : length // 2 * 2] / length + means.var(axis=-2, ddof=1)
+    pairs = np.minimum.accumulate(covariances[..., ::2] + covariances[..., 1::2], axis=-1).clip(0)
+    variance = covariances[..., 0]
+    return np.maximum(2 * pairs.sum(axis=-1) - variance, variance) / (halves.shape[-2] * length)
+
+
+def ess_of_means(series: NDArray) -> Floats:
+    """How many independent draws would give each mean as well. A constant counts in full."""
+    size = series.shape[-2] * series.shape[-1]
+    return (series.var(axis=(-2, -1)) + 1e-12 * size) / (variance_of_means(series) + 1e-12)
+
+
+def clade_errors(chains: Sequence[Draws]) -> Floats:
+    """The Monte Carlo error of the probability of each clade that is neither rare nor nearly certain."""
+    labels = np.array([chain.labels[..., CLADE] for chain in chains])
+    _, index, counts = np.unique(labels.ravel(), return_inverse=True, return_counts=True)
+    draws = labels.shape[0] * labels.shape[1]
+    doubt = np.minimum(counts, draws - counts)
+    chosen = np.argsort(-doubt, kind="stable")[:_WATCHED_CLADES]
+    chosen = chosen[: max(1, np.count_nonzero(doubt[chosen] > _LEAST_DOUBT * draws))]
+    rows = np.full(len(counts), len(chosen))
+    rows[chosen] = range(len(chosen))
+    has = np.zeros((len(chosen) + 1, draws), np.float32)
+    has[rows[index].reshape(draws, -1), np.arange(draws)[:, None]] = 1
+    return np.sqrt(variance_of_means(has[:-1].reshape(-1, *labels.shape[:2])))
+
+
 def ess_and_rhat(series: Floats) -> tuple[float, float]:
     from arviz_stats.base import array_stats
 
@@ -69,6 +111,21 @@ def diagnose(target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics
     return Diagnostics(least, worst, error, between)
 
 
+def diagnose_supports(_target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics:
+    """Hold each clade's probability to the error that `ess` gives one of a half, and ask less of the rest.
+
+    The ESS here counts differences between chains, and between the halves of each, so needs no R-hat.
+    """
+    error, sizes = float(clade_errors(chains).max()), ess_of_means(_coarse_series(chains))
+    found = Diagnostics(float(sizes.min()), math.nan, error)
+    if error > 0.5 / math.sqrt(ess):
+        return replace(found, problem=f"a clade's probability has an error of {error:.2f}")
+    if found.ess < _LEAST_ESS:
+        name = "the tree length" if sizes.argmin() else "the log posterior density"
+        return replace(found, problem=f"{name} has ESS {found.ess:.0f}")
+    return found
+
+
 def on_separate_peaks(chains: Sequence[Draws]) -> bool:
     """Whether chains differ more than they vary, or one always has a clade that another never has."""
     series = _coarse_series(chains)
@@ -77,7 +134,7 @@ def on_separate_peaks(chains: Sequence[Draws]) -> bool:
 
 
 def sweeps_per_independent_draw(chains: Sequence[Draws], stride: int) -> float:
-    return max(stride * series.size / effective_size(series) for series in _coarse_series(chains))
+    return stride * len(chains) * chains[0].size / ess_of_means(_coarse_series(chains)).min()
 
 
 def _coarse_series(chains: Sequence[Draws]) -> Floats:

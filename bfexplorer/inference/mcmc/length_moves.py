@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from numpy.random import Generator
 
 from bfexplorer.compiled.references import subroutine
@@ -10,22 +11,33 @@ from bfexplorer.inference.mcmc.reference import ALPHA, RATE, gamma_variate, norm
 from bfexplorer.inference.mcmc.tree import is_tip, turn
 
 REDRAW, MULTIPLY, SEESAW = range(3)
+LENGTH_CHANCES = np.array([0.5, 0.2, 0.12])  # of each, at every half-edge
+
+_MULTIPLIER_STEPS = (0.1, 3.0)  # the sd of the change in log length
 
 
 @subroutine
 def _redraw(chain: Chain, edge_set: int, edge: int, rng: Generator) -> float:
-    """Draw a length from the reference, in proportion to the others. Return the log Hastings ratio."""
-    work, gammas = chain.work, chain.reference.gammas[edge_set]
+    """An independent draw (Tierney 1994), in proportion to the other edges. The log Hastings ratio."""
+    work, rows, gammas = chain.work, chain.work.edges.rows, chain.reference.gammas[edge_set]
     old, log_old = work.lengths[edge_set, edge], chain.state.log_lengths[edge_set, edge]
     alphas = scaled = 0.0
-    for other in range(len(work.rows)):
+    for other in range(len(rows)):
         if other != edge:
-            alphas += gammas[work.rows[other], ALPHA]
-            scaled += gammas[work.rows[other], RATE] * work.lengths[edge_set, other]
-    alpha, rate = gammas[work.rows[edge], ALPHA], gammas[work.rows[edge], RATE] * alphas / scaled
+            alphas += gammas[rows[other], ALPHA]
+            scaled += gammas[rows[other], RATE] * work.lengths[edge_set, other]
+    alpha, rate = gammas[rows[edge], ALPHA], gammas[rows[edge], RATE] * alphas / scaled
     new = gamma_variate(rng, alpha) / rate
     set_length(chain, edge_set, edge, math.log(new))
     return alpha * (log_old - math.log(new)) - rate * (old - new)
+
+
+@subroutine
+def _multiply(chain: Chain, edge_set: int, edge: int, rng: Generator) -> float:
+    """The multiplier move (Lakner et al. 2008), which is symmetric in log length."""
+    step = step_size(rng, _MULTIPLIER_STEPS) * normal(rng)
+    set_length(chain, edge_set, edge, chain.state.log_lengths[edge_set, edge] + step)
+    return 0.0
 
 
 @subroutine
@@ -55,13 +67,10 @@ def move_length(chain: Chain, move: int, edge_set: int, half: int, rng: Generato
         return
     copy_into(work.saved.log_lengths[edge_set], state.log_lengths[edge_set])
     copy_into(work.saved_lengths[edge_set], work.lengths[edge_set])
-    edge, log_hastings = tree.edge_of[half], 0.0
     if move == REDRAW:
-        log_hastings = _redraw(chain, edge_set, edge, rng)
+        log_hastings = _redraw(chain, edge_set, tree.edge_of[half], rng)
     elif move == MULTIPLY:
-        set_length(
-            chain, edge_set, edge, state.log_lengths[edge_set, edge] + step_size(rng, 0.1, 3.0) * normal(rng)
-        )
+        log_hastings = _multiply(chain, edge_set, tree.edge_of[half], rng)
     else:
         log_hastings = _seesaw(chain, edge_set, half, rng)
     stop = len(state.values) - 1 if len(state.log_lengths) == 1 else edge_set + 1

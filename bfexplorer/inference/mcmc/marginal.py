@@ -25,8 +25,11 @@ class Marginal:
     If their convergence is `required`, that raises NotConverged instead.
     """
 
-    def __init__(self, sampler: Sampler, ess: float, *, required: bool = False) -> None:
+    def __init__(
+        self, sampler: Sampler, ess: float, *, required: bool = False, max_sweeps: int | None = None
+    ) -> None:
         self.sampler, self._ess, self._required = sampler, ess, required
+        self._max_sweeps = max_sweeps or MAX_SWEEPS
         self.problem = ""
         self._bridge: Bridge | None = None
         self._reached = math.inf  # the smallest error asked for so far
@@ -34,7 +37,7 @@ class Marginal:
     def converge(self) -> Bridge:
         if self._bridge is None:
             try:
-                ess = self.sampler.converge(self._ess, max_sweeps=MAX_SWEEPS).ess
+                ess = self.sampler.converge(self._ess, max_sweeps=self._max_sweeps).ess
                 spacing = (
                     sum(chain.size for chain in self.sampler.kept()) * self.sampler.started().stride / ess
                 )

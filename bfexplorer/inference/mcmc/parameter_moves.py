@@ -2,6 +2,7 @@
 
 import math
 
+import numpy as np
 from numpy.random import Generator
 
 from bfexplorer.compiled.lanes import WIDTH
@@ -11,7 +12,13 @@ from bfexplorer.inference.mcmc.reference import add_noise, draw_block, log_densi
 from bfexplorer.likelihood.partials_model import INVARIANT, PARAMETERS, SHAPE, fill_rates
 
 REDRAW, WALK, NUDGE, STRETCH, LEAP = range(5)
+BLOCK_CHANCES = np.array([0.35, 0.12, 0.15, 0.25, 0.13])  # of each, at every turn of a block
 
+_WALK_STEPS = (0.1, 1.5)  # in posterior sds
+_NUDGE_STEPS = (0.05, 3.0)  # in the coordinate's own units
+_STRETCH_STEPS = (0.3, 5.0)  # in posterior sds of log tree length
+_LEAP_STEPS = (0.2, 2.0)  # in log shape, and in the log odds of an invariant site
+_LEAP_CATEGORIES = 3  # the fastest few may trade speeds
 _SLOWEST_RATE = 1e-4  # a slower category explains no variable sites
 
 
@@ -29,7 +36,7 @@ def _redraw(chain: Chain, block: int, rng: Generator) -> float:
 @subroutine
 def _walk(chain: Chain, block: int, rng: Generator) -> float:
     """A random walk shaped like the posterior (Haario et al. 2001)."""
-    add_noise(chain.reference.factors[block], step_size(rng, 0.1, 1.5), chain.state.values[block], rng)
+    add_noise(chain.reference.factors[block], step_size(rng, _WALK_STEPS), chain.state.values[block], rng)
     return 0.0
 
 
@@ -39,7 +46,7 @@ def _nudge(chain: Chain, block: int, rng: Generator) -> float:
     index = int(uniform(rng) * PARAMETERS)
     while not chain.prior.free[block, index]:
         index = int(uniform(rng) * PARAMETERS)
-    chain.state.values[block, index] += step_size(rng, 0.05, 3.0) * normal(rng)
+    chain.state.values[block, index] += step_size(rng, _NUDGE_STEPS) * normal(rng)
     return 0.0
 
 
@@ -47,7 +54,7 @@ def _nudge(chain: Chain, block: int, rng: Generator) -> float:
 def _stretch(chain: Chain, block: int, first: int, stop: int, rng: Generator) -> float:
     """Lengthen the genes' trees, and carry their parameters along the ridge that they form with length."""
     state, reference = chain.state, chain.reference
-    step = step_size(rng, 0.3, 5.0) * reference.length_spreads[rate_of(chain, block)] * normal(rng)
+    step = step_size(rng, _STRETCH_STEPS) * reference.length_spreads[rate_of(chain, block)] * normal(rng)
     for rate in range(first, min(stop, len(state.log_rates))):
         state.log_rates[rate] += step
     for moved in range(first, stop + (block == stop)):
@@ -65,11 +72,11 @@ def _leap(chain: Chain, block: int, first: int, stop: int, rng: Generator) -> fl
     """
     state, spectra = chain.state, chain.work.partials.spectra
     own, linked = state.values[first], state.values[-1]
-    old = new = spectra.categories - 1 - int(uniform(rng) * min(spectra.categories, 3))
+    old = new = spectra.categories - 1 - int(uniform(rng) * min(spectra.categories, _LEAP_CATEGORIES))
     if uniform(rng) < 0.5:
-        new = spectra.categories - 1 - int(uniform(rng) * min(spectra.categories, 3))
+        new = spectra.categories - 1 - int(uniform(rng) * min(spectra.categories, _LEAP_CATEGORIES))
     fill_rates(spectra, own[SHAPE] + linked[SHAPE], own[INVARIANT] + linked[INVARIANT])
-    before, size = spectra.rates[old * WIDTH], step_size(rng, 0.2, 2.0)
+    before, size = spectra.rates[old * WIDTH], step_size(rng, _LEAP_STEPS)
     for index in range(SHAPE, PARAMETERS):
         if chain.prior.free[block, index]:
             state.values[block, index] += size * normal(rng)

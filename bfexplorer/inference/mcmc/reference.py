@@ -1,16 +1,16 @@
 """A distribution near the posterior, whose density is known and which can be drawn from exactly.
 
 It guides the moves, and it is where the path to a marginal likelihood starts (Fan et al. 2011). Topologies
-follow a conditional clade distribution (Larget 2013) that leaves a little room for every other tree. Each
-set of edge proportions is that of independent gamma variables, one for each edge in its context. Log tree
+follow a conditional clade distribution (Larget 2013) that leaves room for every other tree that fits its
+constraint. Each set of edge proportions is that of independent gamma variables, one for each edge in its context. Log tree
 lengths are Student's t, and so is each block of parameters about its regression on log tree length.
 """
 
 import math
 from typing import NamedTuple
 
+import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from bfexplorer.compiled.compiler import inlined, kernel
 from bfexplorer.compiled.references import subroutine
@@ -24,7 +24,10 @@ from bfexplorer.inference.mcmc.tree import (
     Tree,
     connect,
     count_bits,
+    attachment_key,
+    is_tip,
     scramble,
+    turn,
 )
 
 DEGREES = 8.0  # of freedom, for every Student's t
@@ -36,15 +39,19 @@ ALPHA, RATE, CONSTANT, LOG_MEAN, LOG_SD = range(5)
 class Reference(NamedTuple):
     """Rows of `gammas` start with one for unknown edges. The clades' follow, and then the contexts'."""
 
-    keys: Integers  # a hash table of clades, contexts and forks
-    entries: Integers  # for each key, its row of `gammas` or its number among the forks
+    keys: Integers  # a hash table of clades, contexts, forks and attachments
+    entries: Integers  # for each key, its row of `gammas`, or its number among the forks or the attachments
     gammas: Floats  # by edge set and row
     novelty: Floats  # by a clade's row: the probability that it forks as under the uniform prior
     first_fork: Integers  # by a clade's row, and one past the last
     fork_children: Integers
     fork_probabilities: Floats  # apart from novelty
-    fork_log_densities: Floats  # novelty included
-    log_rooted: Floats  # the log number of rooted topologies, by number of taxa
+    uniform_forks: Floats  # a fork's probability under the uniform prior, by the units in each child
+    constraint: Integers  # the clades that every tree has, in decreasing order
+    attachments: (
+        Floats  # the probability that a subtree joins an edge, given that the rest of the tree has it
+    )
+    regrafts: Floats  # by a clade's row: how often a sweep tries to move it, and to move all else
     length_centres: Floats  # by rate, for log tree length
     length_spreads: Floats
     centres: Floats  # by block
@@ -53,6 +60,25 @@ class Reference(NamedTuple):
     inverse_factors: Floats
     dimensions: Floats
     constant: float  # the log of the normalising constants of every t
+
+
+class Edges(NamedTuple):
+    """What the reference says of each edge of one tree.
+
+    A unit is a taxon or a clade of the constraint: what new forks never split. So no move crosses an edge
+    that has one unit below it.
+    """
+
+    labels: Integers  # see `tree.label_edges`
+    contexts: Integers  # the label that the rest were looked up for
+    rows: Integers  # of `gammas`
+    units: Integers
+    forks: Floats  # the probability of the fork below, given the clade
+
+
+def empty_edges(count: int) -> Edges:
+    contexts, rows, units = np.zeros((3, count), np.int64)
+    return Edges(np.zeros((count, 4), np.int64), contexts, rows, units, np.zeros(count))
 
 
 @inlined
@@ -77,21 +103,51 @@ def _find(reference: Reference, key: int) -> int:
 
 
 @subroutine
-def locate(reference: Reference, labels: Integers, rows: Integers) -> float:
-    """Find each edge's row of `gammas`, and return the topology's log probability."""
-    total, log_rooted = 0.0, reference.log_rooted
-    for edge in range(len(rows)):
-        clade, child = labels[edge, CLADE], labels[edge, CHILD]
-        rows[edge] = _find(reference, labels[edge, CONTEXT]) or _find(reference, clade)
-        if not child:
+def look_up_edges(reference: Reference, tree: Tree, order: Integers, edges: Edges) -> None:
+    """Follow the labels wherever they have changed. `order` is as `label_edges` left it."""
+    labels, units = edges.labels, edges.units
+    for index in range(len(labels) - 1, -1, -1):
+        half = order[index]
+        edge = tree.edge_of[half]
+        if edges.contexts[edge] == labels[edge, CONTEXT]:
             continue
-        fork = _find(reference, labels[edge, FORK])
-        if fork:
-            total += reference.fork_log_densities[fork]
-        else:
-            total += math.log(reference.novelty[_find(reference, clade)]) - log_rooted[count_bits(clade)]
-            total += log_rooted[count_bits(child)] + log_rooted[count_bits(clade ^ child)]
-    return total
+        edges.contexts[edge], row = labels[edge, CONTEXT], _find(reference, labels[edge, CLADE])
+        edges.rows[edge] = _find(reference, labels[edge, CONTEXT]) or row
+        if is_tip(tree, half):
+            units[edge], edges.forks[edge] = 1, 1.0
+            continue
+        left, right = units[tree.edge_of[turn(half)]], units[tree.edge_of[turn(turn(half))]]
+        novel = reference.novelty[row] * reference.uniform_forks[left, right]
+        units[edge], edges.forks[edge] = left + right, novel + known_fork_probability(reference, labels[edge])
+        for clade in reference.constraint:
+            if clade == labels[edge, CLADE]:
+                units[edge] = 1
+
+
+@subroutine
+def known_fork_probability(reference: Reference, label: Integers) -> float:
+    return reference.fork_probabilities[_find(reference, label[FORK])]
+
+
+@subroutine
+def attachment_probability(reference: Reference, subtree: int, place: int) -> float:
+    """Both are given by their edges' clades. It is 0 if they were seldom seen together."""
+    return reference.attachments[_find(reference, attachment_key(subtree, place))]
+
+
+@subroutine
+def regrafts_of(reference: Reference, clade: int, rest: bool) -> float:
+    return reference.regrafts[_find(reference, clade), 1 if rest else 0]
+
+
+@subroutine
+def log_probability_of_topology(edges: Edges) -> float:
+    total, product = 0.0, 1.0
+    for edge in range(len(edges.forks)):
+        product *= edges.forks[edge]
+        if product < 1e-150:  # logs are slow, so take one only to keep clear of underflow
+            total, product = total + math.log(product), 1.0
+    return total + math.log(product)
 
 
 @subroutine
@@ -168,38 +224,51 @@ def draw_block(reference: Reference, block: int, values: Floats, excess: float, 
 
 
 @subroutine
-def _uniform_child(log_rooted: NDArray, clade: int, rng: Generator) -> int:
-    """One child of a clade, when every rooted topology of the clade is equally likely."""
-    size, wanted, chance, subsets = count_bits(clade), 0, uniform(rng), 0.5
+def _uniform_child(reference: Reference, clade: int, rng: Generator) -> int:
+    """One child of a clade, when all its rooted topologies that fit the constraint are equally likely."""
+    units = loose = clade  # each unit's first taxon stands for it
+    for required in reference.constraint:
+        if required & loose == required != clade:
+            units, loose = units ^ (required & (required - 1)), loose ^ required
+    size, wanted, chance, subsets = count_bits(units), 0, uniform(rng), 0.5
     while chance >= 0 and wanted < size - 1:
         wanted += 1
         subsets *= (size - wanted + 1) / wanted
-        chance -= subsets * math.exp(log_rooted[wanted] + log_rooted[size - wanted] - log_rooted[size])
+        chance -= subsets * reference.uniform_forks[wanted, size - wanted]
     child = 0
     while wanted:
-        lowest = clade & -clade
-        if uniform(rng) * count_bits(clade) < wanted:
+        lowest = units & -units
+        if uniform(rng) * count_bits(units) < wanted:
             child, wanted = child | lowest, wanted - 1
-        clade ^= lowest
+        units ^= lowest
+    for required in reference.constraint:
+        if required & clade == required != clade and required & child:
+            child |= required
     return child
 
 
 @subroutine
+def draw_known_fork(reference: Reference, clade: int, rng: Generator) -> int:
+    """The number of one of a clade's sampled forks, or 0 with the probability of a new one."""
+    row = _find(reference, clade)
+    chance = uniform(rng)
+    for fork in range(reference.first_fork[row], reference.first_fork[row + 1]):
+        chance -= reference.fork_probabilities[fork]
+        if chance < 0:
+            return fork
+    return 0
+
+
+@subroutine
 def draw_topology(reference: Reference, tree: Tree, clades: Integers, rng: Generator) -> None:
-    """Rebuild `tree`. Each edge takes the number of the node below it, less one. `clades` is scratch."""
+    """Rebuild a tree of up to 64 taxa. Each edge takes the number of the node below it, less one."""
     taxa, newest = tree.taxa, tree.taxa
     clades[0] = ((1 << (taxa - 2)) - 1) * 2 + 1
     connect(tree, 0, 3 * taxa, taxa - 1)
     for node in range(taxa, 2 * taxa - 2):
         clade = clades[node - taxa]
-        row = _find(reference, clade)
-        chance, fork = uniform(rng) - reference.novelty[row], reference.first_fork[row]
-        if chance < 0:
-            child = _uniform_child(reference.log_rooted, clade, rng)
-        else:
-            while chance >= reference.fork_probabilities[fork] and fork + 1 < reference.first_fork[row + 1]:
-                chance, fork = chance - reference.fork_probabilities[fork], fork + 1
-            child = reference.fork_children[fork]
+        fork = draw_known_fork(reference, clade, rng)
+        child = reference.fork_children[fork] if fork else _uniform_child(reference, clade, rng)
         if uniform(rng) < 0.5:
             child ^= clade
         for slot in range(1, 3):

@@ -8,7 +8,7 @@ from scipy import special
 
 from bfexplorer.inference.mcmc.chain import Chain, State, Workspace, new_workspace
 from bfexplorer.inference.mcmc.reference import Reference
-from bfexplorer.inference.mcmc.sweep import MIXTURE, Draws, Job, Mixture, advance, empty_draws
+from bfexplorer.inference.mcmc.sweep import Draws, Moves, Sweeps, advance, empty_draws
 from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.progress import checkpoint
 
@@ -32,9 +32,10 @@ def usual_powers(steps: int) -> Floats:
 class Runner:
     """Runs sweeps on one target. Turns depend on its size and not on the clock, so results repeat exactly."""
 
-    def __init__(self, target: Target) -> None:
-        self.target = target
+    def __init__(self, target: Target, moves: Moves | None = None) -> None:
+        self.target, self.moves = target, moves or Moves()
         self.turn = 1 << max(0, (_WORK_PER_TURN // target.work).bit_length() - 1)  # sweeps; a power of two
+        self._no_draws = empty_draws(target, 0)
         self._idle: list[Workspace] = []
 
     def release(self) -> None:
@@ -48,11 +49,11 @@ class Runner:
         betas: Floats,
         rng: Generator,
         *,
-        from_reference: bool = False,
+        redraws: int = 0,
         draws: Draws | None = None,
-        mixture: Mixture = MIXTURE,
+        moves: Moves | None = None,
     ) -> Floats:
-        """Move `state` by one sweep at each power, and return the log ratios that `Job` describes.
+        """Move `state` by one sweep at each power, and return the log ratios that `Sweeps` describes.
 
         With `draws` to fill, all the sweeps are one turn.
         """
@@ -64,11 +65,9 @@ class Runner:
         turn = self.turn if draws is None else len(betas)
         for start in range(0, max(len(betas), 1), turn):
             checkpoint()
-            powers, fresh = betas[start : start + turn], from_reference and start == 0
-            advance(
-                Job(chain, mixture, fresh, powers, log_ratios[start:], draws or empty_draws(self.target, 0)),
-                rng,
-            )
+            powers = betas[start : start + turn]
+            fresh, filled = max(redraws - start, 0), draws or self._no_draws
+            advance(Sweeps(chain, moves or self.moves, fresh, powers, log_ratios[start:], filled), rng)
         self._idle.append(work)
         return log_ratios
 
@@ -79,6 +78,6 @@ class Runner:
         """
         proposed, inner = state.copy(), betas[1:-1]
         down = self.run(proposed, reference, inner[::-1].copy(), rng)[::-1]
-        up = self.run(proposed, reference, inner, rng, from_reference=True)
+        up = self.run(proposed, reference, inner, rng, redraws=1)
         accepted = -rng.standard_exponential() < (up - down) @ np.diff(betas)
         return Crossing(down, up, proposed, proposed if accepted else state)

@@ -6,7 +6,7 @@ tells each chain of the peaks that the others found. Within a round the chains a
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -23,29 +23,51 @@ from bfexplorer.inference.mcmc.diagnostics import (
 from bfexplorer.inference.mcmc.fitting import fit_reference, vague_reference
 from bfexplorer.inference.mcmc.reference import Reference
 from bfexplorer.inference.mcmc.runner import Runner, usual_powers
-from bfexplorer.inference.mcmc.sweep import MIXTURE, Draws, empty_draws, join_draws
+from bfexplorer.inference.mcmc.sweep import Draws, Moves, empty_draws, join_draws
 from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.progress import checkpoint, part_of_the_work
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import Topology
-from bfexplorer.trees.topologies import MAX_LISTED_TAXA
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA, MAX_SAMPLED_TAXA
 
 CHAINS = 4
 MAX_SWEEPS = 100_000  # for each chain
 
-_FIRST_ROUND = 32
-_GROWTH = 1.35
-_SCOUTS = 5  # for each chain
-_SCOUTING_SWEEPS, _INHERITED = 72, 16  # what each scout runs, and how many of its last draws are kept
-_BURN_IN = 1 / 3
-_MAX_DRAWS = 2048  # kept of each chain; past this every other one is dropped
-_CROSSING_FROM, _CROSSING_EVERY = 180, 4  # sweeps
-_HEATING = np.geomspace(0.003, 1, 32)  # the powers that cool a start
-_ON_ONE_TOPOLOGY = MIXTURE._replace(topologies=np.zeros(0), jumps=np.zeros(0))  # while a given start settles
+_CROSSING_EVERY = 4  # sweeps
+_HOTTEST = 0.003  # the power that a start is cooled from
+_ON_ONE_TOPOLOGY = Moves(topologies=np.zeros(0), regrafts=np.zeros(0))  # while a given start settles
 
 Seed = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How chains spend their sweeps, and when they are done. The defaults suit a study of every parameter.
+
+    Attributes:
+        diagnose: Judges the kept draws of each chain against an ESS.
+        least_draws: Kept of all chains together, for each unit of that ESS, before they are first judged.
+        most_draws: Stored of each chain. Past this every other one is dropped.
+        cooling: The sweeps that bring a start to the posterior.
+        scouts: For each chain, if there is scouting. Each runs `scouting` sweeps, and passes on its last
+            `inherited` draws.
+        crossing_from: The sweeps after which chains that stick apart try tempered transitions.
+    """
+
+    diagnose: Callable[[Target, Sequence[Draws], float], Diagnostics] = diagnose
+    moves: Moves = field(default_factory=Moves)
+    burn_in: float = 1 / 3
+    least_draws: float = 2
+    most_draws: int = 2048
+    cooling: int = 32
+    first_round: int = 32
+    growth: float = 1.35
+    scouts: int = 5
+    scouting: int = 72
+    inherited: int = 16
+    crossing_from: int = 180
 
 
 @dataclass(frozen=True)
@@ -57,7 +79,7 @@ class Position:
     sweeps: int = 0
     stride: int = 1  # sweeps between draws
     round_start: int = 0
-    round_end: int = _FIRST_ROUND
+    round_end: int = 0
     crossing: bool = False  # whether this round tries tempered transitions
 
 
@@ -77,13 +99,16 @@ class Sampler:
         threads: int = 1,
         starts: Sequence[Topology] = (),
         scouting: bool = False,
+        schedule: Schedule | None = None,
     ) -> None:
         self.target, self.seed, self.threads = target, seed, threads
-        self.runner = Runner(target)
+        self.schedule = schedule or Schedule()
+        self.runner = Runner(target, self.schedule.moves)
         self.position: Position | None = None
         self.on_turn: Callable[[], None] = lambda: None
         self._chains, self._starts = chains, starts
         self._scouting = scouting and target.taxa > MAX_LISTED_TAXA
+        self._vague = vague_reference(target)
         self._reference: tuple[int, Reference] | None = None
 
     def rng(self, *key: int) -> np.random.Generator:
@@ -93,37 +118,38 @@ class Sampler:
         """Each chain's draws after burn-in, as of the last finished round."""
         position = self.started()
         count = position.round_start // position.stride
-        return [trace.select(slice(math.ceil(count * _BURN_IN), count)) for trace in position.traces]
+        return [
+            trace.select(slice(math.ceil(count * self.schedule.burn_in), count)) for trace in position.traces
+        ]
 
     def started(self) -> Position:
         if self.position is None and self._scouting:
             self.position = self._scouted()
         if self.position is None:
             states = run_each(self._start, range(self._chains), self.threads)
-            self.position = Position(tuple(states), (empty_draws(self.target, 0),) * self._chains)
+            traces = (empty_draws(self.target, 0),) * self._chains
+            self.position = Position(tuple(states), traces, round_end=self.schedule.first_round)
         return self.position
 
     def reference(self) -> Reference:
         """The one that guides the round now under way."""
         start = self.started().round_start
         if self._reference is None or self._reference[0] != start:
-            fitted = (
-                fit_reference(self.target, join_draws(self.kept())) if start else vague_reference(self.target)
-            )
+            fitted = fit_reference(self.target, join_draws(self.kept())) if start else self._vague
             self._reference = start, fitted
         return self._reference[1]
 
     def converge(self, ess: float, *, max_sweeps: int = MAX_SWEEPS) -> Diagnostics:
         """Run until every diagnostic passes, or raise NotConverged. Either way the run can go on later."""
-        progress = 0.0
+        progress, schedule = 0.0, self.schedule
+        scouted = schedule.scouts * schedule.inherited * self._scouting  # those draws must become burn-in
+        least = schedule.least_draws * ess / self._chains / (1 - schedule.burn_in)
+        least = max(least, scouted / schedule.burn_in)
         try:
             while True:
                 position, expected = self.started(), 3 * ess  # sweeps in all, as a guess
-                scouted = _SCOUTS * _INHERITED * self._scouting  # those draws must have become burn-in
-                if position.round_start * _BURN_IN >= scouted and (
-                    position.round_start * self._chains * (1 - _BURN_IN) >= 2 * ess
-                ):
-                    found = diagnose(self.target, self.kept(), ess)
+                if position.round_start >= least:
+                    found = schedule.diagnose(self.target, self.kept(), ess)
                     if not found.problem:
                         return found
                     if position.round_start >= max_sweeps:
@@ -131,8 +157,8 @@ class Sampler:
                             f"The chains did not converge in {position.round_start:,} sweeps: "
                             f"{found.problem}. Try a simpler model, or a less diffuse prior."
                         )
-                    expected = position.round_start * min(ess / found.ess, 4)
-                left = max(expected, position.round_end * _GROWTH) - position.sweeps
+                    expected = position.round_start * min(max(ess / found.ess, 1), 4)
+                left = max(expected, position.round_end * schedule.growth) - position.sweeps
                 end = progress + (1 - progress) * (position.round_end - position.sweeps) / left
                 with part_of_the_work(progress, end):
                     self.run_round()
@@ -148,16 +174,17 @@ class Sampler:
             self.position = position = self._turn(position, reference)
             self.on_turn()
         position = replace(position, crossing=self._needs_crossing(position))
-        if position.traces[0].size > _MAX_DRAWS:
+        if position.traces[0].size > self.schedule.most_draws:
             thinned = tuple(trace.select(slice(1, None, 2)) for trace in position.traces)
             position = replace(position, traces=thinned, stride=2 * position.stride)
         unit = 8 * position.stride
-        end = unit * math.ceil(position.sweeps * _GROWTH / unit)
+        end = unit * math.ceil(position.sweeps * self.schedule.growth / unit)
         self.position = replace(position, round_start=position.sweeps, round_end=end)
 
     def _needs_crossing(self, position: Position) -> bool:
         """Tempered transitions are dear: they start when chains stick apart, and end when they mix well."""
-        if self._chains == 1 or position.sweeps < _CROSSING_FROM:
+        can_cross = self._chains > 1 and self.target.taxa <= MAX_SAMPLED_TAXA
+        if not can_cross or position.sweeps < self.schedule.crossing_from:
             return False
         recent = [
             trace.select(slice(position.round_start // position.stride, None)) for trace in position.traces
@@ -173,28 +200,26 @@ class Sampler:
         scouts = Sampler(
             self.target,
             seed=(*self.seed, 1),
-            chains=_SCOUTS * self._chains,
+            chains=self.schedule.scouts * self._chains,
             threads=self.threads,
             starts=self._starts,
+            schedule=self.schedule,
         )
         with part_of_the_work(0.0, 0.0, "Looking for peaks"):
-            while scouts.started().sweeps < _SCOUTING_SWEEPS:
+            while scouts.started().sweeps < self.schedule.scouting:
                 scouts.run_round()
         scouts.runner.release()
         found = scouts.started()
-        last = [trace.select(slice(-_INHERITED, None)) for trace in found.traces]
+        last = [trace.select(slice(-self.schedule.inherited, None)) for trace in found.traces]
         traces = tuple(join_draws(last[chain :: self._chains]) for chain in range(self._chains))
         count = traces[0].size
         return Position(found.states[: self._chains], traces, count, round_start=count, round_end=2 * count)
 
     def _start(self, chain: int) -> State:
-        target, rng, vague = self.target, self.rng(0, chain), vague_reference(self.target)
-        if chain < len(self._starts):
-            state = new_state(target, self._starts[chain], rng)
-            self.runner.run(state, vague, _HEATING, rng, mixture=_ON_ONE_TOPOLOGY)
-        else:
-            state = new_state(target, _ladder(target.taxa), rng)
-            self.runner.run(state, vague, _HEATING, rng, from_reference=True)
+        given, rng = chain < len(self._starts), self.rng(0, chain)
+        state = new_state(self.target, self._starts[chain] if given else self.target.within, rng)
+        powers = np.geomspace(_HOTTEST, 1, self.schedule.cooling)
+        self.runner.run(state, self._vague, powers, rng, moves=_ON_ONE_TOPOLOGY if given else None)
         return state
 
     def _turn(self, position: Position, reference: Reference) -> Position:
@@ -228,7 +253,3 @@ def load_kernels() -> None:
 
 def _extended(trace: Draws, draws: Draws) -> Draws:
     return join_draws([trace, draws]) if draws.size else trace
-
-
-def _ladder(taxa: int) -> Topology:
-    return tuple((1 << taxon) - 2 for taxon in range(3, taxa))

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import secrets
 import time
 import zipfile
 from collections.abc import Iterator
@@ -21,6 +20,7 @@ from bfexplorer.inference.mcmc.sweep import Draws, empty_draws
 from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.inference.mcmc.tree import CHILD, CLADE, Tree
 from bfexplorer.likelihood.partials_model import PARAMETERS
+from bfexplorer.outputs import replacing
 
 FORMAT = 1
 
@@ -84,13 +84,8 @@ def _save(path: Path, settings: dict[str, Any], position: Position) -> None:
         arrays[name] = np.array([getattr(state, name) for state in position.states])
     for name in Draws._fields:
         arrays[f"drawn_{name}"] = np.array([getattr(trace, name) for trace in position.traces])
-    unfinished = path.with_suffix(f".{secrets.token_hex(4)}.partial")  # a stopped run may still be writing
-    try:
-        with unfinished.open("wb") as file:
-            np.savez(file, **arrays)
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with replacing(path) as file:
+        np.savez(file, **arrays)
 
 
 @contextmanager

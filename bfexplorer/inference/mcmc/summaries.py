@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from bfexplorer.inference.mcmc.sweep import Draws
 from bfexplorer.inference.mcmc.target import MULTIPLIERS, Floats, Target
-from bfexplorer.inference.mcmc.tree import CHILD, CLADE
+from bfexplorer.inference.mcmc.tree import CHILD, CLADE, Integers, taxon_keys
 from bfexplorer.likelihood.partials_model import SPANS, natural_values, parameter_names
 from bfexplorer.models.substitution import BASE_PAIRS
 from bfexplorer.trees.distribution import TreeDistribution
 from bfexplorer.trees.splits import EdgeLengths, Topology
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA
 
 TREE_LENGTH = "tree length"
 
@@ -24,14 +25,30 @@ _PARTS = {
 _MRBAYES_NAMES = {TREE_LENGTH: "TL", "multiplier": "m", "shape": "alpha", "invariant": "pinvar"}
 
 
-def clades(draws: Draws) -> NDArray[np.uint64]:
-    """By draw and edge, as `trees.splits` writes them."""
-    return draws.labels[..., CLADE].astype(np.uint64) << np.uint64(1)
+def distinct_clades(draws: Draws) -> tuple[NDArray[np.object_], Integers]:
+    """The clades as `trees.splits` writes them, in increasing order; and which each edge of each draw has."""
+    labels, taxa = draws.labels.reshape(-1, 4), (draws.labels.shape[1] + 3) // 2
+    keys, example, index = np.unique(labels[:, CLADE], return_index=True, return_inverse=True)
+    index = index.reshape(draws.size, -1)
+    if taxa <= MAX_SAMPLED_TAXA:
+        return keys.astype(object) << 1, index
+    child_of = dict(labels[example][:, [CLADE, CHILD]].tolist())
+    known = {key: 2 << taxon for taxon, key in enumerate(taxon_keys(taxa).tolist())}
+
+    def members(key: int) -> int:
+        if key not in known:
+            known[key] = members(child_of[key]) | members(key ^ child_of[key])
+        return known[key]
+
+    clades = np.array([members(key) for key in child_of], object)
+    order = clades.argsort()
+    return clades[order], order.argsort()[index]
 
 
 def topologies(draws: Draws) -> list[Topology]:
-    internal = clades(draws)[draws.labels[..., CHILD] > 0].reshape(draws.size, -1)
-    return list(map(tuple, np.sort(internal, axis=1)[:, :-1].tolist()))  # the last is the first taxon's edge
+    clades, index = distinct_clades(draws)
+    internal = np.sort(index[draws.labels[..., CHILD] > 0].reshape(draws.size, -1))
+    return list(map(tuple, clades[internal[:, :-1]].tolist()))  # the last is the first taxon's edge
 
 
 def topology_distribution(draws: Draws) -> TreeDistribution:
@@ -58,15 +75,17 @@ def gene_coordinates(draws: Draws, gene: int) -> Floats:
 
 
 def as_trees(draws: Draws, lengths: Floats) -> list[EdgeLengths]:
+    clades, index = distinct_clades(draws)
     return [
-        dict(zip(*tree, strict=True)) for tree in zip(clades(draws).tolist(), lengths.tolist(), strict=True)
+        dict(zip(*tree, strict=True)) for tree in zip(clades[index].tolist(), lengths.tolist(), strict=True)
     ]
 
 
 def mean_edges(draws: Draws, lengths: Floats) -> EdgeLengths:
     """Every clade's mean edge length, over the draws that have it."""
-    distinct, index, counts = np.unique(clades(draws).ravel(), return_inverse=True, return_counts=True)
-    return dict(zip(distinct.tolist(), (np.bincount(index, lengths.ravel()) / counts).tolist(), strict=True))
+    clades, index = distinct_clades(draws)
+    means = np.bincount(index.ravel(), lengths.ravel()) / np.bincount(index.ravel())
+    return dict(zip(clades.tolist(), means.tolist(), strict=True))
 
 
 class Series(NamedTuple):

@@ -16,17 +16,17 @@ from bfexplorer.inference.mcmc.chain import (
     LIKELIHOOD,
     PRIOR,
     REFERENCE,
+    WANTED,
     Chain,
     accept,
     copy_into,
-    focus_on,
     log_total_length,
     note_topology,
     rate_of,
     set_length,
 )
-from bfexplorer.inference.mcmc.length_moves import move_length
-from bfexplorer.inference.mcmc.parameter_moves import move_block
+from bfexplorer.inference.mcmc.length_moves import LENGTH_CHANCES, move_length
+from bfexplorer.inference.mcmc.parameter_moves import BLOCK_CHANCES, move_block
 from bfexplorer.inference.mcmc.reference import (
     ALPHA,
     RATE,
@@ -39,28 +39,24 @@ from bfexplorer.inference.mcmc.reference import (
 )
 from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.inference.mcmc.tree import Integers, is_tip, turn
-from bfexplorer.inference.mcmc.tree_moves import JUMP, move_topology
+from bfexplorer.inference.mcmc.tree_moves import (
+    REGRAFT_CHANCES,
+    TOPOLOGY_CHANCES,
+    move_topology,
+    regraft,
+    regraft_turns,
+)
 from bfexplorer.likelihood.partials_model import PARAMETERS
 
-_BLOCK_TURNS = 8
-_JUMP_TURNS = 2
 
-
-class Mixture(NamedTuple):
+class Moves(NamedTuple):
     """The chance of each move whenever its kind has a turn, in the order of the moves' numbers."""
 
-    lengths: Floats
-    topologies: Floats
-    jumps: Floats
-    blocks: Floats
-
-
-MIXTURE = Mixture(
-    lengths=np.array([0.5, 0.2, 0.12]),
-    topologies=np.array([0.25, 0.35, 0.04, 0.06, 0.1]),
-    jumps=np.array([1.0]),
-    blocks=np.array([0.35, 0.12, 0.15, 0.25, 0.13]),
-)
+    lengths: Floats = LENGTH_CHANCES
+    topologies: Floats = TOPOLOGY_CHANCES
+    regrafts: Floats = REGRAFT_CHANCES
+    blocks: Floats = BLOCK_CHANCES
+    block_turns: int = 8  # in a sweep, for each block
 
 
 class Draws(NamedTuple):
@@ -92,18 +88,18 @@ def empty_draws(target: Target, count: int) -> Draws:
     )
 
 
-def join_draws(pieces: list[Draws]) -> Draws:
-    return Draws(*(np.concatenate(parts) for parts in zip(*pieces, strict=True)))
+def join_draws(stretches: list[Draws]) -> Draws:
+    return Draws(*(np.concatenate(parts) for parts in zip(*stretches, strict=True)))
 
 
-class Job(NamedTuple):
+class Sweeps(NamedTuple):
     """What `advance` is to do, and where it writes."""
 
     chain: Chain
-    mixture: Mixture
-    from_reference: bool  # start from a fresh draw of the reference
+    moves: Moves
+    redraws: int  # this many of the states, from the start, are fresh draws of the reference and not moved to
     betas: Floats  # one for each sweep
-    log_ratios: Floats  # log (posterior / reference) at the start, and after each sweep with beta below 1
+    log_ratios: Floats  # log (posterior / reference) at the start, and after each sweep
     draws: Draws  # filled at even intervals; may be empty
 
 
@@ -119,23 +115,35 @@ def _choose(chances: Floats, rng: Generator) -> int:
 
 
 @subroutine
-def _tour(chain: Chain, mixture: Mixture, forwards: bool, rng: Generator) -> None:
+def _try_moves(chain: Chain, moves: Moves, phase: int, half: int, rng: Generator) -> None:
+    if phase == 0:
+        for edge_set in range(len(chain.state.log_lengths)):
+            move = _choose(moves.lengths, rng)
+            if move >= 0:
+                move_length(chain, move, edge_set, half, rng)
+    elif is_tip(chain.state.tree, half):
+        return
+    elif phase == 1:
+        move = _choose(moves.topologies, rng)
+        if move >= 0:
+            move_topology(chain, move, half, rng)
+    else:
+        for _ in range(regraft_turns(chain, half, rng)):
+            move = _choose(moves.regrafts, rng)
+            if move >= 0:
+                regraft(chain, move, half, rng)
+
+
+@subroutine
+def _tour(chain: Chain, moves: Moves, forwards: bool, rng: Generator) -> None:
     """Walk round the tree from a random half-edge, trying moves. A step costs one node's partials."""
     tree = chain.state.tree
-    half = int(uniform(rng) * 2 * len(chain.work.rows))
+    half = int(uniform(rng) * 2 * len(chain.work.edges.rows))
     half = 3 * half if half < tree.taxa else half + 2 * tree.taxa
-    for _ in range(2 * len(chain.work.rows)):
-        focus_on(chain, half)
-        for phase in range(2):
-            if (phase == 0) == forwards:
-                for edge_set in range(len(chain.state.log_lengths)):
-                    move = _choose(mixture.lengths, rng)
-                    if move >= 0:
-                        move_length(chain, move, edge_set, half, rng)
-            else:
-                move = _choose(mixture.topologies, rng)
-                if move >= 0:
-                    move_topology(chain, move, half, rng)
+    for _ in range(2 * len(chain.work.edges.rows)):
+        chain.work.focus[WANTED] = half
+        for phase in range(3):
+            _try_moves(chain, moves, phase if forwards else 2 - phase, half, rng)
         if forwards:
             half = tree.across[half]
             half = half if is_tip(tree, half) else turn(half)
@@ -144,19 +152,15 @@ def _tour(chain: Chain, mixture: Mixture, forwards: bool, rng: Generator) -> Non
 
 
 @subroutine
-def _sweep(chain: Chain, mixture: Mixture, rng: Generator) -> None:
+def _sweep(chain: Chain, moves: Moves, rng: Generator) -> None:
     forwards, genes = uniform(rng) < 0.5, len(chain.state.values) - 1
     blocks = genes + 1 if genes > 1 else 1
-    for phase in range(3):
-        if phase == 1:
-            for _ in range(_JUMP_TURNS):
-                if _choose(mixture.jumps, rng) >= 0:
-                    move_topology(chain, JUMP, 0, rng)
-        elif (phase == 0) == forwards:
-            _tour(chain, mixture, forwards, rng)
+    for phase in range(2):
+        if (phase == 0) == forwards:
+            _tour(chain, moves, forwards, rng)
         else:
-            for index in range(blocks * _BLOCK_TURNS):
-                block, move = index // _BLOCK_TURNS, _choose(mixture.blocks, rng)
+            for index in range(blocks * moves.block_turns):
+                block, move = index // moves.block_turns, _choose(moves.blocks, rng)
                 if move >= 0:
                     move_block(chain, move, block if forwards else blocks - 1 - block, rng)
 
@@ -167,8 +171,8 @@ def _draw_from_reference(chain: Chain, rng: Generator) -> None:
     draw_topology(reference, state.tree, chain.work.order, rng)
     note_topology(chain)
     for edge_set in range(len(state.log_lengths)):
-        for edge in range(len(chain.work.rows)):
-            gamma = reference.gammas[edge_set, chain.work.rows[edge]]
+        for edge in range(len(chain.work.edges.rows)):
+            gamma = reference.gammas[edge_set, chain.work.edges.rows[edge]]
             set_length(chain, edge_set, edge, math.log(gamma_variate(rng, gamma[ALPHA]) / gamma[RATE]))
     _normalise(chain)
     for rate in range(len(state.log_rates)):
@@ -187,7 +191,7 @@ def _normalise(chain: Chain) -> None:
     state, edge_sets = chain.state, len(chain.state.log_lengths)
     for edge_set in range(edge_sets):
         log_total = log_total_length(chain, edge_set)
-        for edge in range(len(chain.work.rows)):
+        for edge in range(len(chain.work.edges.rows)):
             set_length(chain, edge_set, edge, state.log_lengths[edge_set, edge] - log_total)
         for rate in range(edge_set, len(state.log_rates), edge_sets):
             state.log_rates[rate] += log_total
@@ -203,8 +207,7 @@ def _total(chain: Chain, score: int) -> float:
 
 @subroutine
 def _record(chain: Chain, draws: Draws, draw: int) -> None:
-    note_topology(chain)
-    copy_into(draws.labels[draw], chain.work.labels)
+    copy_into(draws.labels[draw], chain.work.edges.labels)
     copy_into(draws.log_proportions[draw], chain.state.log_lengths)
     copy_into(draws.log_tree_lengths[draw], chain.state.log_rates)
     copy_into(draws.values[draw], chain.state.values)
@@ -212,29 +215,32 @@ def _record(chain: Chain, draws: Draws, draw: int) -> None:
 
 
 @subroutine
-def _advance(job: Job, rng: Generator) -> None:
-    chain, sweeps, draws = job.chain, len(job.betas), len(job.draws.log_priors)
-    state = chain.state
-    if job.from_reference:
-        _draw_from_reference(chain, rng)
-    for edge_set in range(len(state.log_lengths)):
-        for edge in range(len(chain.work.rows)):
+def _advance(sweeps: Sweeps, rng: Generator) -> None:
+    chain, count, draws = sweeps.chain, len(sweeps.betas), len(sweeps.draws.log_priors)
+    state, work = chain.state, chain.work
+    for edge in range(len(work.edges.rows)):
+        work.edges.contexts[edge] = 0  # they may be another reference's
+        for edge_set in range(len(state.log_lengths)):
             set_length(chain, edge_set, edge, state.log_lengths[edge_set, edge])
+    work.focus[WANTED] = 0
     note_topology(chain)
-    focus_on(chain, 0)
-    chain.work.beta[0] = 0.0
-    accept(chain, 0, len(state.values) - 1, math.inf, rng)
-    for done in range(sweeps + 1):
+    for done in range(count + 1):
+        if done < sweeps.redraws:
+            _draw_from_reference(chain, rng)
+        elif done:
+            work.beta[0] = sweeps.betas[done - 1]
+            _sweep(chain, sweeps.moves, rng)
+        if work.beta[0] == 1 or done < max(sweeps.redraws, 1):  # moves at full power skip the reference
+            work.beta[0] = 0.0
+            accept(chain, 0, len(state.values) - 1, math.inf, rng)
+        sweeps.log_ratios[done] = _total(chain, LIKELIHOOD) + _total(chain, PRIOR) - _total(chain, REFERENCE)
         if done:
-            chain.work.beta[0] = job.betas[done - 1]
-            _sweep(chain, job.mixture, rng)
             _normalise(chain)
-            if draws and done % (sweeps // draws) == 0:
-                _record(chain, job.draws, done // (sweeps // draws) - 1)
-        job.log_ratios[done] = _total(chain, LIKELIHOOD) + _total(chain, PRIOR) - _total(chain, REFERENCE)
+            if draws and done % (count // draws) == 0:
+                _record(chain, sweeps.draws, done // (count // draws) - 1)
 
 
 @kernel
-def advance(job: Job, rng: Generator) -> None:
-    """Move the job's chain, in place. The number of sweeps must be a multiple of the number of draws."""
-    _advance(by_reference(job), rng)
+def advance(sweeps: Sweeps, rng: Generator) -> None:
+    """Move the chain, in place. The number of sweeps must be a multiple of the number of draws."""
+    _advance(by_reference(sweeps), rng)

@@ -32,7 +32,8 @@ from bfexplorer.models.priors import Priors, log_dirichlet_constant
 from bfexplorer.models.sharing import FIXED, MULTIPLIERS, TREATMENTS, UNLINKED
 from bfexplorer.models.substitution import GeneModels, SubstitutionModel
 from bfexplorer.trees.distribution import log_rooted_topologies
-from bfexplorer.trees.topologies import check_taxon_count
+from bfexplorer.trees.splits import Topology, children, root_clade
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, check_taxon_count
 
 MAX_PARTIALS_BYTES = 2 * 10**9  # for each thread
 
@@ -64,18 +65,25 @@ def parse_link(names: str | Iterable[str]) -> tuple[str, ...]:
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """Genes that share a topology. Their substitution parameters are their own unless named in `link`."""
+    """Genes that share a topology. Their substitution parameters are their own unless named in `link`.
+
+    Attributes:
+        within: Clades that every tree must have. The topologies that have them are equally likely.
+        max_taxa: Above MAX_SAMPLED_TAXA chains run, but with no constraint and no marginal likelihood.
+    """
 
     genes: tuple[Gene, ...]
     model: GeneModels
     priors: Priors
     treatment: str = MULTIPLIERS
     link: tuple[str, ...] = ()
+    within: Topology = ()
+    max_taxa: int = MAX_SAMPLED_TAXA
 
     def __post_init__(self) -> None:
         if self.treatment not in TREATMENTS:
             raise InputError(f"Unknown treatment {self.treatment!r}. Choose from {', '.join(TREATMENTS)}.")
-        check_taxon_count(self.taxa)
+        check_taxon_count(self.taxa, self.max_taxa)
         if (needed := self.work * 32) > MAX_PARTIALS_BYTES:
             raise InputError(
                 f"Sampling these genes together needs {needed / 1e9:.0f} GB for each core, and the limit is "
@@ -119,7 +127,8 @@ class Target:
         edges = (
             shape * math.log(rate) - math.lgamma(shape) + log_dirichlet_constant([concentration] * self.edges)
         )
-        constant = self.edge_sets * edges - log_rooted_topologies(self.taxa - 1)
+        nodes = children(self.within, root_clade(self.taxa)).values()
+        constant = self.edge_sets * edges - sum(log_rooted_topologies(len(below)) for below in nodes)
         if self.treatment == MULTIPLIERS:
             constant += log_dirichlet_constant([priors.multiplier_concentration] * genes)
 

@@ -1,24 +1,27 @@
 """An unrooted binary tree that kernels can rearrange.
 
 Node n has the half-edges 3n, 3n + 1 and 3n + 2, in a ring; the taxa come first and use only 3n. A half-edge
-also names the subtree on its own side of the edge. Clades are masks as in `trees.splits`, but without the
-first taxon's bit, so that 64 taxa fit a signed integer.
+also names the subtree on its own side of the edge. A clade's key is the exclusive or of its taxa's keys. Up to
+64 taxa that is its mask in `trees.splits`, less the first taxon's bit; above, it is a hash (Zobrist 1970).
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from bfexplorer.compiled.compiler import inlined
+from bfexplorer.compiled.compiler import inlined, kernel
 from bfexplorer.compiled.references import subroutine
 from bfexplorer.likelihood.partials import LEFT, LEFT_EDGE, NODE, RIGHT, RIGHT_EDGE
 from bfexplorer.trees.splits import Topology, children, edge_clades, root_clade
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA
 
 Integers = NDArray[np.int64]
 
-# What `label_edges` says of each edge: the clade below it, the smaller mask of that clade's two children,
+# What `label_edges` says of each edge: the clade below it, the smaller key of that clade's two children,
 # and hashes of those two (the fork) and of the fork with the clade's sister (the context).
 CLADE, CHILD, FORK, CONTEXT = range(4)
 
@@ -30,8 +33,19 @@ class Tree(NamedTuple):
     stack: Integers  # scratch
 
 
+def _resolved(topology: Topology, taxa: int, rng: np.random.Generator) -> Topology:
+    """With each polytomy's children joined at random."""
+    clades = list(topology)
+    for below in map(list, children(topology, root_clade(taxa)).values()):
+        while len(below) > 2:
+            clades.append(below.pop(rng.integers(len(below))) | below.pop(rng.integers(len(below))))
+            below.append(clades[-1])
+    return tuple(sorted(clades))
+
+
 def build_tree(topology: Topology, taxa: int, rng: np.random.Generator) -> Tree:
     """Edges are numbered as in `edge_clades`. Rings turn either way at random, as the moves assume."""
+    topology = _resolved(topology, taxa, rng)
     across, edge_of = np.zeros((2, 6 * taxa - 6), np.int64)
     number = {clade: edge for edge, clade in enumerate(edge_clades(topology, taxa))}
     upward = {1 << taxon: 3 * taxon for taxon in range(taxa)}
@@ -48,11 +62,15 @@ def build_tree(topology: Topology, taxa: int, rng: np.random.Generator) -> Tree:
     return Tree(taxa, across, edge_of, np.zeros(2 * taxa, np.int64))
 
 
-def _count_bits(_: Any, mask: Any) -> Any:
-    return mask(mask), lambda _c, builder, _s, values: builder.ctpop(values[0])
+def _count_bits(_: Any, bits: Any) -> Any:
+    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        whole = builder.bitcast(values[0], ir.IntType(8 * context.get_abi_sizeof(values[0].type)))
+        return builder.trunc(builder.ctpop(whole), ir.IntType(64))
+
+    return types.int64(bits), generate
 
 
-count_bits: Any = intrinsic(_count_bits)
+count_bits: Any = intrinsic(_count_bits)  # of an integer, or of lanes of them
 
 
 @inlined
@@ -88,6 +106,21 @@ def walk(tree: Tree, top: int, order: Integers, count: int) -> int:
 
 
 @subroutine
+def list_places(tree: Tree, half: int, units: Integers, places: Integers) -> int:
+    """List and count the subtrees that the one across from `half` could join, nearest first.
+
+    The first two both stand for where it is. No place lies beyond an edge that has one of `units` below it.
+    """
+    places[0], places[1], count, done = tree.across[turn(half)], tree.across[turn(turn(half))], 2, 0
+    while done < count:
+        place, done = places[done], done + 1
+        if not is_tip(tree, place) and units[tree.edge_of[place]] > 1:
+            places[count], places[count + 1] = tree.across[turn(place)], tree.across[turn(turn(place))]
+            count += 2
+    return count
+
+
+@subroutine
 def plan_pruning(tree: Tree, focus: int, order: Integers, plan: Integers) -> None:
     """Plan the likelihood inwards to the edge of `focus`, where a change then costs almost nothing."""
     across, edge_of, row = tree.across, tree.edge_of, len(plan) - 1
@@ -113,18 +146,40 @@ def scramble(key: int) -> int:
     return np.int64((bits ^ bits >> np.uint64(31)) >> np.uint64(1))  # type: ignore[return-value]
 
 
+@inlined
+def attachment_key(subtree: int, place: int) -> int:
+    """A hash of a subtree joined to an edge. Both are given by their clades, the edge's on either side."""
+    return ~scramble(scramble(~subtree) ^ min(place, place ^ subtree))
+
+
+@kernel
+def attachment_keys(subtrees: Integers, places: Integers) -> Integers:
+    return np.array([attachment_key(subtrees[index], places[index]) for index in range(len(places))])
+
+
+@inlined
+def _taxon_key(taxon: int) -> int:
+    return 1 << (taxon - 1) if taxon < MAX_SAMPLED_TAXA else scramble(taxon)
+
+
+@kernel
+def taxon_keys(taxa: int) -> Integers:
+    """Of every taxon but the first."""
+    return np.array([_taxon_key(taxon) for taxon in range(1, taxa)])
+
+
 @subroutine
 def label_edges(tree: Tree, order: Integers, labels: Integers) -> None:
-    """Fill `labels`, which has a row for each edge. Hashes are negative, so that none equals a clade."""
+    """Fill `labels` by edge, and `order` with the subtrees below them. Only clades' keys are positive."""
     edge_of = tree.edge_of
     for index in range(walk(tree, tree.across[0], order, 0) - 1, -1, -1):
         half = order[index]
         if is_tip(tree, half):
-            clade, child = 1 << (half // 3 - 1), 0
+            clade, child = _taxon_key(half // 3), 0
         else:
             left, right = edge_of[turn(half)], edge_of[turn(turn(half))]
             clade, child = (
-                labels[left, CLADE] | labels[right, CLADE],
+                labels[left, CLADE] ^ labels[right, CLADE],
                 min(labels[left, CLADE], labels[right, CLADE]),
             )
             labels[left, CONTEXT] = ~scramble(labels[left, FORK] ^ clade)

@@ -1,16 +1,20 @@
-"""Moves on the topology, made at the half-edge that has the focus."""
+"""Moves on the topology, made at the half-edge that has the focus. None leaves the reference's constraint.
+
+Each returns its log Hastings ratio, or minus infinity if it has nothing to propose and has changed nothing.
+"""
 
 import math
 
+import numpy as np
 from numpy.random import Generator
 
 from bfexplorer.compiled.references import subroutine
 from bfexplorer.inference.mcmc.chain import (
+    PLANNED,
     Chain,
     State,
     accept,
     copy_into,
-    focus_on,
     note_topology,
     set_length,
     step_size,
@@ -19,12 +23,26 @@ from bfexplorer.inference.mcmc.parsimony import cost_places
 from bfexplorer.inference.mcmc.reference import (
     LOG_MEAN,
     LOG_SD,
-    draw_topology,
+    Edges,
+    attachment_probability,
+    draw_known_fork,
+    known_fork_probability,
+    regrafts_of,
     uniform,
 )
-from bfexplorer.inference.mcmc.tree import CLADE, connect, is_tip, turn
+from bfexplorer.inference.mcmc.target import Floats
+from bfexplorer.inference.mcmc.tree import CHILD, CLADE, connect, is_tip, list_places, turn, walk
 
-INTERCHANGE, TRANSPORTED_INTERCHANGE, REGRAFT, TRANSPORTED_REGRAFT, SPLIT_REGRAFT, JUMP = range(6)
+NNI, TRANSPORTED_NNI, SPR, TRANSPORTED_SPR, SPLITTING_SPR, REDRAW_FORKS = range(6)
+TOPOLOGY_CHANCES = np.array([0.1, 0.15, 0.05, 0.1, 0.2, 0.4])  # of each, at every half-edge
+
+# Subtrees that are slow to move have further turns of SPR, mostly to where they have been seen before.
+BY_PARSIMONY, BY_EXPERIENCE, TRANSPORTED_BY_EXPERIENCE = range(3)
+REGRAFT_CHANCES = np.array([0.2, 0.4, 0.4])
+
+_STEP_PENALTIES = (0.15, 2.0)  # the log odds that SPR gives against a place, for each extra parsimony step
+_MOST_PENALTY = 12.0  # so that any place can be reached, and most need no exponential
+_UNSEEN_PLACES = 0.2  # their weight in all, beside the probabilities of those seen
 
 
 @subroutine
@@ -35,78 +53,137 @@ def _copy_tree(destination: State, source: State) -> None:
 
 
 @subroutine
+def _copy_edges(destination: Edges, source: Edges) -> None:
+    copy_into(destination.labels, source.labels)
+    copy_into(destination.contexts, source.contexts)
+    copy_into(destination.rows, source.rows)
+    copy_into(destination.units, source.units)
+    copy_into(destination.forks, source.forks)
+
+
+@subroutine
+def _save(chain: Chain) -> None:
+    _copy_tree(chain.work.saved, chain.state)
+    _copy_edges(chain.work.saved_edges, chain.work.edges)
+    copy_into(chain.work.saved_lengths, chain.work.lengths)
+
+
+@subroutine
+def _restore(chain: Chain) -> None:
+    _copy_tree(chain.state, chain.work.saved)
+    _copy_edges(chain.work.edges, chain.work.saved_edges)
+    copy_into(chain.work.lengths, chain.work.saved_lengths)
+    chain.work.focus[PLANNED] = -1
+
+
+@subroutine
 def _transport(chain: Chain) -> float:
-    """Give each edge its partner's old length, moved to the same place in its own distribution.
+    """Move each length to the same place in its edge's new distribution. Returns the log Jacobian.
 
     Genes in conflict need quite different edge lengths on each topology, which is what traps a plain chain.
-    Returns the log Jacobian.
     """
-    state, work, reference = chain.state, chain.work, chain.reference
-    log_jacobian = 0.0
+    state, reference = chain.state, chain.reference
+    rows, old_rows, log_jacobian = chain.work.edges.rows, chain.work.saved_edges.rows, 0.0
     for edge_set in range(len(state.log_lengths)):
         gammas = reference.gammas[edge_set]
         offset = state.log_rates[edge_set] - reference.length_centres[edge_set]  # to the reference's scale
-        for edge in range(len(work.rows)):
-            partner = work.partners[edge]
-            if partner != edge or work.rows[edge] != work.saved_rows[edge]:
-                old, new = gammas[work.saved_rows[partner]], gammas[work.rows[edge]]
+        for edge in range(len(rows)):
+            if rows[edge] != old_rows[edge]:
+                old, new = gammas[old_rows[edge]], gammas[rows[edge]]
                 ratio = new[LOG_SD] / old[LOG_SD]
-                deviation = work.saved.log_lengths[edge_set, partner] + offset - old[LOG_MEAN]
+                deviation = state.log_lengths[edge_set, edge] + offset - old[LOG_MEAN]
                 set_length(chain, edge_set, edge, new[LOG_MEAN] + ratio * deviation - offset)
                 log_jacobian += math.log(ratio)
     return log_jacobian
 
 
 @subroutine
-def _interchange(chain: Chain, half: int, rng: Generator) -> None:
-    """Nearest neighbour interchange: swap a subtree at one end of the edge with one at the other."""
+def _is_free(chain: Chain, half: int) -> bool:
+    """Whether an edge is internal, and not one of the constraint's."""
+    tree = chain.state.tree
+    return chain.work.edges.units[tree.edge_of[half]] > 1 and not is_tip(tree, tree.across[half])
+
+
+@subroutine
+def _nni(chain: Chain, half: int, rng: Generator) -> float:
+    """Nearest neighbour interchange (Lakner et al. 2008): swap subtrees at the two ends of the edge."""
+    if not _is_free(chain, half):
+        return -math.inf
+    _save(chain)
     tree = chain.state.tree
     near = turn(half) if uniform(rng) < 0.5 else turn(turn(half))
     far = turn(tree.across[half]) if uniform(rng) < 0.5 else turn(turn(tree.across[half]))
     subtree, edge = tree.across[near], tree.edge_of[near]
     connect(tree, near, tree.across[far], tree.edge_of[far])
     connect(tree, far, subtree, edge)
+    return 0.0
 
 
 @subroutine
-def _choose_place(chain: Chain, count: int, rng: Generator) -> tuple[int, float]:
-    """Any place but the first, favouring few parsimony steps; and the log Hastings ratio."""
-    weights, warp = chain.work.parsimony.costs, step_size(rng, 0.15, 2.0)
-    least = math.inf
-    for place in range(count):
+def _weigh_by_parsimony(chain: Chain, half: int, count: int, rng: Generator) -> None:
+    """As Hoehna & Drummond (2012) do."""
+    weights = chain.work.place_weights
+    cost_places(chain.work.parsimony, chain.state.tree, half, chain.work.places[:count], weights)
+    penalty, least = step_size(rng, _STEP_PENALTIES), math.inf
+    for place in range(1, count):
         least = min(least, weights[place])
-    forward = 0.0
-    for place in range(count):
-        weights[place] = math.exp(-min(warp * (weights[place] - least), 200.0))
-        forward += weights[place] if place else 0.0
-    chosen, chance = 1, uniform(rng) * forward
+    for place in range(1, count):
+        against = penalty * (weights[place] - least)
+        weights[place] = math.exp(-against) if against < _MOST_PENALTY else math.exp(-_MOST_PENALTY)
+
+
+@subroutine
+def _weigh_by_experience(chain: Chain, half: int, count: int) -> None:
+    """Parsimony can be several steps wrong about a distant place, which the chains have already tried."""
+    work, labels, edge_of = chain.work, chain.work.edges.labels, chain.state.tree.edge_of
+    for place in range(1, count):
+        subtree, there = labels[edge_of[half], CLADE], labels[edge_of[work.places[place]], CLADE]
+        seen = attachment_probability(chain.reference, subtree, there)
+        work.place_weights[place] = seen + _UNSEEN_PLACES / count
+
+
+@subroutine
+def _choose_place(weights: Floats, count: int, rng: Generator) -> int:
+    """The place to try, or 1 to stay.
+
+    The weights alone turn most poor places down, before any likelihood is computed: this is Liu's (1996)
+    Metropolized Gibbs sampler, as the first stage of delayed acceptance (Christen & Fox 2005).
+    """
+    elsewhere = 0.0
+    for place in range(2, count):
+        elsewhere += weights[place]
+    chosen, chance = 2, uniform(rng) * elsewhere
     while chance >= weights[chosen] and chosen < count - 1:
         chosen, chance = chosen + 1, chance - weights[chosen]
-    backward = 0.0
-    for place in range(count):
-        backward += weights[place] if place != chosen else 0.0
-    return chain.work.parsimony.places[chosen], math.log(weights[0] / backward * forward / weights[chosen])
+    return chosen if uniform(rng) * (elsewhere - weights[chosen] + weights[1]) < elsewhere else 1
 
 
 @subroutine
-def _regraft(chain: Chain, half: int, split_lengths: bool, rng: Generator) -> float:
-    """Subtree pruning and regrafting, guided by parsimony (Hoehna & Drummond 2012). The log Hastings ratio.
+def _spr(chain: Chain, half: int, by_parsimony: bool, split_lengths: bool, rng: Generator) -> float:
+    """Subtree pruning and regrafting: the subtree across from `half` moves, and takes one more edge along.
 
-    The subtree across from `half` moves, and takes one more edge along. With `split_lengths` the two edges
-    it leaves become one, and the edge it lands on is cut in two.
+    With `split_lengths` the two edges it leaves become one, and the edge it lands on is cut in two.
     """
-    tree, lengths = chain.state.tree, chain.work.lengths
+    tree, lengths, weights = chain.state.tree, chain.work.lengths, chain.work.place_weights
+    count = list_places(tree, half, chain.work.edges.units, chain.work.places)
+    if count == 2:
+        return -math.inf
+    if by_parsimony:
+        _weigh_by_parsimony(chain, half, count, rng)
+    else:
+        _weigh_by_experience(chain, half, count)
+    chosen = _choose_place(weights, count, rng)
+    if chosen == 1:
+        return -math.inf
+    _save(chain)
+    place, log_hastings = chain.work.places[chosen], math.log(weights[1] / weights[chosen])
     one, other = turn(half), turn(turn(half))
     if uniform(rng) < 0.5:
         one, other = other, one
-    gap, carried, kept = tree.across[one], tree.edge_of[one], tree.edge_of[other]
-    connect(tree, gap, tree.across[other], kept)
-    place, log_hastings = _choose_place(
-        chain, cost_places(chain.work.parsimony, tree, tree.across[half], gap), rng
-    )
+    carried, kept, cut = tree.edge_of[one], tree.edge_of[other], tree.edge_of[place]
+    connect(tree, tree.across[one], tree.across[other], kept)
     if uniform(rng) < 0.5:
         place = tree.across[place]
-    cut = tree.edge_of[place]
     connect(tree, other, tree.across[place], cut)
     connect(tree, one, place, carried)
     for edge_set in range(len(lengths) if split_lengths else 0):
@@ -116,73 +193,100 @@ def _regraft(chain: Chain, half: int, split_lengths: bool, rng: Generator) -> fl
         set_length(chain, edge_set, carried, math.log(whole * share))
         set_length(chain, edge_set, cut, math.log(whole * (1 - share)))
         log_hastings += math.log(first * second / (first + second) ** 2 / (share * (1 - share)))
+    return max(log_hastings, -1e300)  # the tree has changed, whatever underflowed
+
+
+@subroutine
+def _tops_a_clade(chain: Chain, half: int) -> bool:
+    """Whether the first taxon is across from an internal node's half-edge."""
+    labels, edge_of = chain.work.edges.labels, chain.state.tree.edge_of
+    left, right = labels[edge_of[turn(half)], CLADE], labels[edge_of[turn(turn(half))], CLADE]
+    return labels[edge_of[half], CHILD] == min(left, right)
+
+
+@subroutine
+def _redraw_forks(chain: Chain, half: int, rng: Generator) -> float:
+    """Draw forks from the conditional clade distribution (Hoehna & Drummond 2012), from the clade at `half`
+    down to clades that the tree already has. This crosses the valleys between peaks that any chain has seen.
+    """
+    tree, reference, order, labels = (
+        chain.state.tree,
+        chain.reference,
+        chain.work.order,
+        chain.work.edges.labels,
+    )
+    clades, below, nodes = chain.work.region[0], chain.work.region[1], chain.work.region[2]
+    if not _tops_a_clade(chain, half):
+        return -math.inf
+    top = labels[tree.edge_of[half]]
+    clades[0], count, drawn, subtrees, log_hastings = top[CLADE], 1, 0, 0, 0.0
+    while drawn < count:
+        fork = draw_known_fork(reference, clades[drawn], rng)
+        child = reference.fork_children[fork]
+        if not fork or (not drawn and child == top[CHILD]):
+            return -math.inf
+        subtrees = subtrees or walk(tree, half, order, 0)
+        log_hastings -= math.log(reference.fork_probabilities[fork])
+        child ^= clades[drawn] if uniform(rng) < 0.5 else 0
+        for side in range(2):
+            index = 0
+            while index < subtrees and labels[tree.edge_of[order[index]], CLADE] != child:
+                index += 1
+            if index < subtrees:
+                below[2 * drawn + side] = order[index]
+            else:
+                below[2 * drawn + side], clades[count], count = -count, child, count + 1
+            child ^= clades[drawn]
+        drawn += 1
+
+    nodes[0], found = half, 1  # the old forks above those clades, which are as many as the new
+    for index in range(count):
+        log_hastings += math.log(known_fork_probability(reference, labels[tree.edge_of[nodes[index]]]))
+        for child in (tree.across[turn(nodes[index])], tree.across[turn(turn(nodes[index]))]):
+            stays = False
+            for slot in range(2 * count):
+                stays |= below[slot] == child
+            if not stays:
+                nodes[found], found = child, found + 1
+    if log_hastings == -math.inf:
+        return log_hastings
+    _save(chain)
+    for index in range(2, count):  # new clades take over the old ones' edges at random
+        other = 1 + int(uniform(rng) * index)
+        nodes[index], nodes[other] = nodes[other], nodes[index]
+    for slot in range(2 * count):
+        child, ring = below[slot] if below[slot] > 0 else nodes[-below[slot]], turn(nodes[slot // 2])
+        connect(tree, turn(ring) if slot % 2 else ring, child, tree.edge_of[child])
     return log_hastings
 
 
 @subroutine
-def _jump(chain: Chain, rng: Generator) -> float:
-    """Draw a whole topology from the reference, which crosses the valleys between the peaks it knows.
-
-    Edges are partnered with the old ones of the same clade, and the rest at random.
-    """
-    work, edges = chain.work, len(chain.work.rows)
-    note_topology(chain)
-    log_old, unmatched = work.log_topology[0], 0
-    copy_into(work.saved_labels, work.labels)
-    draw_topology(chain.reference, chain.state.tree, work.order, rng)
-    note_topology(chain)
-    for edge in range(edges):
-        work.partners[edge] = -1
-    for old in range(edges):
-        edge = 0
-        while edge < edges and work.labels[edge, CLADE] != work.saved_labels[old, CLADE]:
-            edge += 1
-        if edge < edges:
-            work.partners[edge] = old
-        else:
-            work.order[unmatched], unmatched = old, unmatched + 1
-    for edge in range(edges):
-        if work.partners[edge] < 0:
-            index, unmatched = int(uniform(rng) * unmatched), unmatched - 1
-            work.partners[edge], work.order[index] = work.order[index], work.order[unmatched]
-    return log_old - work.log_topology[0]
-
-
-@subroutine
-def _applies(chain: Chain, move: int, half: int) -> bool:
-    tree = chain.state.tree
-    if move == JUMP or is_tip(tree, half):
-        return move == JUMP
-    if move < REGRAFT:
-        return not is_tip(tree, tree.across[half])
-    return not (is_tip(tree, tree.across[turn(half)]) and is_tip(tree, tree.across[turn(turn(half))]))
+def _judge(chain: Chain, log_hastings: float, transported: bool, rng: Generator) -> None:
+    if log_hastings > -math.inf:
+        note_topology(chain)
+        log_jacobian = _transport(chain) if transported else 0.0
+        if not accept(chain, 0, len(chain.state.values) - 1, log_hastings + log_jacobian, rng):
+            _restore(chain)
 
 
 @subroutine
 def move_topology(chain: Chain, move: int, half: int, rng: Generator) -> None:
-    if not _applies(chain, move, half):
-        return
-    state, work = chain.state, chain.work
-    log_topology, log_hastings = work.log_topology[0], 0.0
-    _copy_tree(work.saved, state)
-    copy_into(work.saved_lengths, work.lengths)
-    copy_into(work.saved_rows, work.rows)
-    if move == JUMP:
-        log_hastings = _jump(chain, rng)
+    if move == REDRAW_FORKS:
+        _judge(chain, _redraw_forks(chain, half, rng), True, rng)
+    elif move < SPR:
+        _judge(chain, _nni(chain, half, rng), move == TRANSPORTED_NNI, rng)
     else:
-        if move < REGRAFT:
-            _interchange(chain, half, rng)
-        else:
-            log_hastings = _regraft(chain, half, move == SPLIT_REGRAFT, rng)
-        note_topology(chain)
-        for edge in range(len(work.rows)):
-            work.partners[edge] = edge
-    if move == TRANSPORTED_INTERCHANGE or move == TRANSPORTED_REGRAFT or move == JUMP:  # noqa: SIM109
-        log_hastings += _transport(chain)
-    focus_on(chain, half)
-    if not accept(chain, 0, len(state.values) - 1, log_hastings, rng):
-        _copy_tree(state, work.saved)
-        copy_into(work.lengths, work.saved_lengths)
-        copy_into(work.rows, work.saved_rows)
-        work.log_topology[0] = log_topology
-        focus_on(chain, half)
+        _judge(chain, _spr(chain, half, True, move == SPLITTING_SPR, rng), move == TRANSPORTED_SPR, rng)
+
+
+@subroutine
+def regraft_turns(chain: Chain, half: int, rng: Generator) -> int:
+    """They depend only on the subtree that moves, which is the same before and after."""
+    clade = chain.work.edges.labels[chain.state.tree.edge_of[half], CLADE]
+    return int(regrafts_of(chain.reference, clade, _tops_a_clade(chain, half)) + uniform(rng))
+
+
+@subroutine
+def regraft(chain: Chain, move: int, half: int, rng: Generator) -> None:
+    transported = move == TRANSPORTED_BY_EXPERIENCE
+    _judge(chain, _spr(chain, half, move == BY_PARSIMONY, not transported, rng), transported, rng)
