@@ -16,15 +16,14 @@ from bfexplorer.compiled.compiler import inlined, kernel
 from bfexplorer.compiled.references import subroutine
 from bfexplorer.inference.mcmc.target import Floats
 from bfexplorer.inference.mcmc.tree import (
-    CHILD,
     CLADE,
     CONTEXT,
     FORK,
     Integers,
     Tree,
+    attachment_key,
     connect,
     count_bits,
-    attachment_key,
     is_tip,
     scramble,
     turn,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bfexplorer.data.genes import Gene
 from bfexplorer.inference.estimates import Estimate
@@ -17,7 +18,13 @@ from bfexplorer.inference.mcmc.diagnostics import (
 )
 from bfexplorer.inference.mcmc.marginal import Marginal
 from bfexplorer.inference.mcmc.sampler import CHAINS, Sampler, Schedule
-from bfexplorer.inference.mcmc.summaries import gene_coordinates, gene_edges, mean_edges, topologies
+from bfexplorer.inference.mcmc.summaries import (
+    gene_coordinates,
+    gene_edges,
+    in_edge_order,
+    mean_edges,
+    topologies,
+)
 from bfexplorer.inference.mcmc.sweep import Draws, Moves, join_draws
 from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.models.priors import Priors
@@ -55,6 +62,7 @@ class GeneSample:
     Attributes:
         topologies: For each chain, equally many draws in order.
         tree_lengths: By chain and draw.
+        edge_lengths: By chain, draw and edge, in the order of `edge_clades`.
         mean_edges: The mean length of every clade seen, tips too.
         parameters: The posterior mean of the substitution model's coordinates.
         support_se: The largest Monte Carlo error of a clade's probability.
@@ -63,6 +71,7 @@ class GeneSample:
 
     topologies: list[list[Topology]]
     tree_lengths: Floats
+    edge_lengths: NDArray[np.float32]
     mean_edges: EdgeLengths
     parameters: Floats
     support_se: float
@@ -149,11 +158,12 @@ def _sample(target: Target, seed: int) -> tuple[GeneSample, Sampler]:
             problem = str(error)
     chains = thinned(sampler.kept())
     joined = join_draws(chains)
-    trees, size = topologies(joined), chains[0].size
+    trees, lengths, size = topologies(joined), gene_edges(joined, 0), chains[0].size
     return GeneSample(
         topologies=[trees[start : start + size] for start in range(0, len(trees), size)],
         tree_lengths=np.exp([chain.log_tree_lengths[:, 0] for chain in chains]),
-        mean_edges=mean_edges(joined, gene_edges(joined, 0)),
+        edge_lengths=in_edge_order(joined, lengths).astype(np.float32).reshape(CHAINS, size, -1),
+        mean_edges=mean_edges(joined, lengths),
         parameters=gene_coordinates(joined, 0).mean(axis=0),
         support_se=diagnose_supports(target, chains, ess).clade_error,
         problem=problem,

@@ -6,7 +6,6 @@ import time
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,9 @@ from bfexplorer.inference.mcmc.sweep import Draws, empty_draws
 from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.inference.mcmc.tree import CHILD, CLADE, Tree
 from bfexplorer.likelihood.partials_model import PARAMETERS
+from bfexplorer.models.priors import Priors
 from bfexplorer.outputs import replacing
+from bfexplorer.records import from_record, to_record
 
 FORMAT = 1
 
@@ -67,7 +68,7 @@ def _settings(sampler: Sampler) -> dict[str, Any]:
         "data": [hashlib.sha256(gene.states.tobytes()).hexdigest() for gene in target.genes],
         "taxa": target.taxa,
         "model": str(target.model),
-        "priors": asdict(target.priors),
+        "priors": to_record(target.priors),
         "treatment": target.treatment,
         "link": target.link,
         "seed": sampler.seed,
@@ -105,7 +106,9 @@ def _reading(path: Path) -> Iterator[tuple[dict[str, Any], Any]]:
 
 def _load(path: Path, settings: dict[str, Any], target: Target) -> Position:
     with _reading(path) as (header, arrays):
-        if changed := [name for name in settings if header["settings"][name] != settings[name]]:
+        priors = from_record(Priors, header["settings"]["priors"], "the saved priors")  # defaults fill in
+        saved = header["settings"] | {"priors": to_record(priors)}
+        if changed := [name for name in settings if saved[name] != settings[name]]:
             raise InputError(
                 f"{path} holds a run with different {' and '.join(changed)}. Choose another folder."
             )

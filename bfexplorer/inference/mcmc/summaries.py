@@ -51,6 +51,13 @@ def topologies(draws: Draws) -> list[Topology]:
     return list(map(tuple, clades[internal[:, :-1]].tolist()))  # the last is the first taxon's edge
 
 
+def in_edge_order(draws: Draws, lengths: Floats) -> Floats:
+    """Each draw's lengths, in the order of `edge_clades`."""
+    clades, index = distinct_clades(draws)
+    ranks = np.where(draws.labels[..., CHILD] > 0, index + len(clades), index)
+    return np.roll(np.take_along_axis(lengths, ranks.argsort(axis=1), axis=1), 1, axis=1)
+
+
 def topology_distribution(draws: Draws) -> TreeDistribution:
     """Topologies are in order of clade credibility, which settles `best` when none was drawn twice."""
     _, index, seen = np.unique(draws.labels[..., CLADE].ravel(), return_inverse=True, return_counts=True)
