@@ -7,23 +7,34 @@ from bfexplorer.trees.splits import children, root_clade
 
 
 def site_likelihoods(states, edges, parameters, categories):
-    """One matrix exponential for each edge and category, and one recursion down the tree."""
+    return np.exp(log_site_likelihoods(states, edges, parameters, categories))
+
+
+def log_site_likelihoods(states, edges, parameters, categories):
+    """One matrix exponential for each edge, component and category, and one recursion down the tree."""
     root = root_clade(len(states))
     forks = children(edges, root)
-    allowed = (states[:, :, None] >> np.arange(4) & 1).astype(float)
-    frequencies = np.array(parameters.frequencies)
+    allowed = parameters.alphabet.indicators[states]
 
-    def above(clade, rate):
+    def above(clade, matrix):
+        """The partial likelihoods beyond a clade's edge, and the log of what they were divided by."""
         if clade in forks:
-            below = np.prod([above(child, rate) for child in forks[clade]], axis=0)
+            (left, log_left), (right, log_right) = (above(child, matrix) for child in forks[clade])
+            largest = np.maximum((left * right).max(axis=1), 1e-300)
+            below, log_scale = left * right / largest[:, None], log_left + log_right + np.log(largest)
         else:
-            below = allowed[clade.bit_length() - 1]
-        return below @ linalg.expm(parameters.rate_matrix() * rate * edges[clade]).T
+            below, log_scale = allowed[clade.bit_length() - 1], 0.0
+        return below @ linalg.expm(matrix * edges[clade]).T, log_scale
 
-    rates, weights = parameters.site_rates(categories)
-    return sum(
-        w * (allowed[0] * above(root, rate)) @ frequencies for rate, w in zip(rates, weights, strict=True)
-    )
+    terms, log_scales = [], []
+    for share, component in parameters.components():
+        matrix = component.rate_matrix()
+        for rate, weight in zip(*parameters.site_rates(categories), strict=True):
+            if weight:
+                partials, log_scale = above(root, matrix * rate)
+                terms.append(share * weight * (allowed[0] * partials) @ component.frequencies)
+                log_scales.append(log_scale)
+    return special.logsumexp(log_scales, b=terms, axis=0)
 
 
 def prior_mean_likelihoods(gene_set, topologies, model, priors, draws, seed):

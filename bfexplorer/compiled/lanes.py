@@ -13,13 +13,21 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic, models, overload, register_model
 
 from bfexplorer.compiled.compiler import inlined
 
 WIDTH = 8
 WIDE = 4 * WIDTH  # for short loops, whose overhead and latency several registers can share
+
+# The single-precision numbers in one register, for kernels whose lanes never affect each other. The cache
+# of compiled code is keyed on these same features.
+_FEATURES = (codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES).split(
+    ","
+)
+NATIVE = 16 if "+avx512f" in _FEATURES else 8
+HAS_PERMUTES = "+avx2" in _FEATURES
 
 Lanes = Any  # for annotations: the type has no Python counterpart
 
@@ -37,7 +45,7 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
-def _vector(context: Any, builder: Any, value: Any, given: types.Type, wanted: LanesType) -> Any:
+def as_lanes(context: Any, builder: Any, value: Any, given: types.Type, wanted: LanesType) -> Any:
     """`value` as the wanted lanes: a scalar is repeated, and other lanes change precision."""
     vector = context.get_value_type(wanted)
     if isinstance(given, LanesType):
@@ -56,7 +64,7 @@ def _lanewise(operands: tuple[Any, ...], emit: Callable[..., Any]) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
-        return emit(builder, *(_vector(context, builder, value, given, lanes) for value, given in pairs))
+        return emit(builder, *(as_lanes(context, builder, value, given, lanes) for value, given in pairs))
 
     return lanes(*operands), generate
 
@@ -104,7 +112,7 @@ def _loader(width: int) -> Any:
 
 
 # load(array, offset) reads from a flat position of a C-contiguous array. Bounds are not checked.
-load, load_wide = _loader(WIDTH), _loader(WIDE)
+load, load_native, load_wide = _loader(WIDTH), _loader(NATIVE), _loader(WIDE)
 
 
 @intrinsic
@@ -113,7 +121,7 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     lanes = _lanes_of(array.dtype, value)
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        vector = _vector(context, builder, values[2], value, lanes)
+        vector = as_lanes(context, builder, values[2], value, lanes)
         builder.store(vector, _address(context, builder, signature, values, lanes), align=4)
 
     return (types.none(array, offset, value), generate) if array.layout == "C" else None
@@ -123,7 +131,7 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 def like(_: Any, example: Any, value: Any) -> Any:
     """`value`, a scalar or lanes, as lanes like `example`; for an array, WIDTH of them in its precision."""
     lanes = _lanes_of(example.dtype, example)
-    return lanes(example, value), lambda c, b, _, values: _vector(c, b, values[1], value, lanes)
+    return lanes(example, value), lambda c, b, _, values: as_lanes(c, b, values[1], value, lanes)
 
 
 @intrinsic
@@ -182,14 +190,16 @@ def _repeated(vector_type: Any, value: float) -> Any:
 
 
 @intrinsic
-def _power_of_two(_: Any, exponent: Any) -> Any:
+def power_of_two(_: Any, twos: Any) -> Any:
+    """2 ** twos, for whole numbers that give a normal result."""
+
     def emit(builder: Any, whole: Any) -> Any:
         integers, mantissa, bias = _float_layout(whole)
         power = builder.sext(builder.fptosi(whole, _int32_lanes(whole)), integers)
         biased = builder.add(power, _repeated(integers, bias))
         return builder.bitcast(builder.shl(biased, _repeated(integers, mantissa)), whole.type)
 
-    return _lanewise((exponent,), emit)
+    return _lanewise((twos,), emit)
 
 
 def _split_float(builder: Any, value: Any) -> tuple[Any, Any]:
@@ -209,7 +219,8 @@ def _mantissa(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def _exponent(_: Any, value: Any) -> Any:
+def exponent(_: Any, value: Any) -> Any:
+    """log2(value), rounded to a whole number."""
     return _lanewise((value,), lambda b, x: _split_float(b, x)[1])
 
 
@@ -254,7 +265,7 @@ def _exp_parts(x: Lanes) -> tuple[Lanes, Lanes]:
     x = minimum(maximum(x, -80.0), 80.0)
     twos = floor(x * (1 / _LN2) + 0.5)
     rest = x - twos * _LN2_HIGH - twos * _LN2_LOW
-    return _power_of_two(twos), rest * _expm1_over_x(rest)
+    return power_of_two(twos), rest * _expm1_over_x(rest)
 
 
 @inlined
@@ -276,7 +287,7 @@ def log(x: Lanes) -> Lanes:
     """The natural logarithm of positive, normal numbers."""
     mantissa = _mantissa(x)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    return _exponent(x) * _LN2 + ratio * _twice_atanh_over_x(ratio * ratio)
+    return exponent(x) * _LN2 + ratio * _twice_atanh_over_x(ratio * ratio)
 
 
 @inlined

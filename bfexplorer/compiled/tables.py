@@ -20,3 +20,12 @@ def interpolate(table: NDArray, limits: tuple[float, float], where: Lanes, out: 
         for column in range(table.shape[1]):
             rise = table[row + 1, column] - table[row, column]
             out[column * WIDTH + index] = table[row, column] + (position - row) * rise
+
+
+@inlined
+def interpolate_one(table: NDArray, limits: tuple[float, float], where: float, column: int) -> float:
+    """The same for one number and one column."""
+    low, high = limits
+    position = ((min(where, high) if where > low else low) - low) * (len(table) - 1) / (high - low)
+    row = min(int(position), len(table) - 2)
+    return table[row, column] + (position - row) * (table[row + 1, column] - table[row, column])

@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from bfexplorer.models.priors import Priors, log_dirichlet_constant
 
@@ -27,6 +29,12 @@ class Dirichlet:
     def draw(self, rng: Generator) -> Any:
         return tuple(rng.dirichlet(self.concentrations).tolist())
 
+    @staticmethod
+    def from_ratios(ratios: NDArray) -> NDArray:
+        """The values, along the last axis, given each proportion's ratio to the last."""
+        ratios = np.concatenate([ratios, np.ones_like(ratios[..., :1])], axis=-1)
+        return ratios / ratios.sum(axis=-1, keepdims=True)
+
     def __str__(self) -> str:
         name = "Beta" if len(self.concentrations) == 2 else "Dirichlet"
         return f"{name}({', '.join(f'{value:g}' for value in self.concentrations)})"
@@ -38,12 +46,20 @@ class Beta(Dirichlet):
     def draw(self, rng: Generator) -> float:
         return rng.beta(self.concentrations[0], self.concentrations[1])
 
+    @staticmethod
+    def from_ratios(ratios: NDArray) -> NDArray:
+        return ratios / (1 + ratios)
+
 
 class BetaPrime(Dirichlet):
     """A prior on the ratio x of two proportions, so that x / (1 + x) is beta distributed."""
 
     def draw(self, rng: Generator) -> float:
         return rng.gamma(self.concentrations[0]) / rng.gamma(self.concentrations[1])
+
+    @staticmethod
+    def from_ratios(ratios: NDArray) -> NDArray:
+        return ratios
 
 
 @dataclass(frozen=True)
@@ -58,6 +74,10 @@ class Exponential:
 
     def draw(self, rng: Generator) -> float:
         return rng.exponential(1 / self.rate)
+
+    @staticmethod
+    def from_ratios(ratios: NDArray) -> NDArray:
+        return ratios
 
     def __str__(self) -> str:
         return f"Exponential(mean {1 / self.rate:g})"
