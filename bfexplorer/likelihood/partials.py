@@ -52,6 +52,7 @@ from bfexplorer.likelihood.spectra import (
     COLUMNS,
     STATES,
     Spectra,
+    copy_of_gene,
     fill_transitions,
     new_spectra,
     set_model,
@@ -145,6 +146,30 @@ def aligned_empty(size: int, example: NDArray) -> NDArray:
     spare = np.empty(size + 64, example.dtype)
     skip = -np.int64(spare.ctypes.data) % 64 // spare.itemsize
     return spare[skip : skip + size]
+
+
+@inlined
+def workspace_for(genes: Partials, gene: int) -> Partials:
+    """Fresh working memory, in which one of the genes that `lay_out` described is gene 0."""
+    own = slice(gene, gene + 1)
+    starts = genes.starts[own].copy()
+    for index in range(starts.shape[1]):
+        starts[0, index] -= genes.starts[gene, 0]
+    return Partials(
+        genes.taxa,
+        genes.first_pattern[gene : gene + 2],
+        genes.counts,
+        genes.shared_letters,
+        genes.tips,
+        starts,
+        aligned_empty(starts[0, _END], genes.table),
+        copy_of_gene(genes.spectra, own),
+        genes.coordinates[own].copy(),
+        genes.sources[own].copy(),
+        genes.versions[own].copy(),
+        genes.children.copy(),
+        genes.by_pattern.copy(),
+    )
 
 
 class _Source(NamedTuple):

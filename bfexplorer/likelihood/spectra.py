@@ -128,6 +128,30 @@ def new_spectra(
     return spectra
 
 
+@inlined
+def copy_of_gene(spectra: Spectra, own: slice) -> Spectra:
+    return Spectra(
+        spectra.letters[own],
+        spectra.component_counts[own],
+        spectra.category_counts[own],
+        spectra.has_invariant[own],
+        spectra.first_rate[own],
+        spectra.rate_table,
+        spectra.identity[own],
+        spectra.component_weights[own].copy(),
+        spectra.frequencies[own].copy(),
+        spectra.eigenvalues[own].copy(),
+        spectra.right[own].copy(),
+        spectra.left[own].copy(),
+        spectra.decays[own].copy(),
+        spectra.root_weights[own].copy(),
+        spectra.invariant_weights[own].copy(),
+        spectra.changes.copy(),
+        spectra.categories,
+        spectra.rates,
+    )
+
+
 @cache
 def _rate_tables(*categories: int) -> NDArray[np.float64]:
     return np.hstack([gamma_rate_table(count) for count in categories])

@@ -7,7 +7,8 @@ more like a truncated normal, and square roots serve better. Tree length is sinh
 a logarithm where saturation leaves a long tail.
 
 The coordinates are, in order: the edge proportions, the tree length, the gamma shape, the invariant
-proportion, the exchangeabilities and the frequencies.
+proportion, the exchangeabilities and the frequencies. Genes integrated together all have the same
+coordinates: one that a gene's model lacks keeps its prior, which integrates to one.
 
 Genes with rate multipliers each have a tree length, and the prior ties those together through their mean.
 So they share one more coordinate, just before the length: an auxiliary typical length, whose reciprocal
@@ -23,7 +24,9 @@ from numpy.typing import NDArray
 
 from bfexplorer.compiled.compiler import inlined, kernel
 from bfexplorer.compiled.lanes import WIDTH, Lanes, expm1, if_less, like, load, log, maximum, minimum, store
-from bfexplorer.compiled.tables import interpolate
+from bfexplorer.compiled.tables import interpolate, interpolate_one
+from bfexplorer.likelihood.draw_by_draw import log_likelihoods_in_turn
+from bfexplorer.likelihood.partials import Partials
 from bfexplorer.likelihood.pruning import (
     EDGES,
     EXCHANGEABILITIES,
@@ -42,6 +45,13 @@ _SMALLEST = 1e-5  # the prior puts less than 1e-6 below this coordinate
 LONGEST = 6.0  # as a coordinate; the length is 8 million
 
 
+class Rescaled(NamedTuple):
+    """The genes as the rescaling kernel takes them. Each is known by where its patterns start."""
+
+    pattern_starts: NDArray[np.intp]
+    genes: Partials
+
+
 class Density(NamedTuple):
     """All that defines the posterior of some genes on one topology, as a kernel can take it.
 
@@ -49,6 +59,7 @@ class Density(NamedTuple):
         patterns, counts: Every gene's site patterns, end to end; gene g's start at `pattern_starts[g]`.
         site_shares: Each gene's share of the sites.
         couplings: For each gene, how far to believe the data's correlations between kinds of parameter.
+        rescaled: None for DNA on a small tree, which has a faster kernel and then compiles no other.
         concentrations: For each row of a parameter array, its Dirichlet or gamma shape; zero if it is fixed.
         length_prior: The log of the prior's factor in tree length, over LOG_LENGTH_RANGE.
         log_constant: Each gene's part of the log of the prior's normalising constant.
@@ -69,6 +80,7 @@ class Density(NamedTuple):
     site_shares: NDArray[np.float64]
     couplings: NDArray[np.float64]
     rate_table: NDArray[np.float64]
+    rescaled: Rescaled | None
     concentrations: NDArray[np.float64]
     shape_rate: float
     length_prior: NDArray[np.float64]
@@ -172,19 +184,33 @@ def decode(density: Density, gene: int, others: float, points: NDArray) -> tuple
     return parameters, log_priors
 
 
+@inlined
+def _log_likelihoods(
+    density: Density, rescaled: Rescaled | None, gene: int, parameters: NDArray, by_pattern: NDArray
+) -> NDArray[np.float64]:
+    start, end = density.pattern_starts[gene], density.pattern_starts[gene + 1]
+    if rescaled is not None:  # Numba settles this while compiling, but only for an argument
+        gene = 0
+        while rescaled.pattern_starts[gene] < start:
+            gene += 1
+        return log_likelihoods_in_turn(
+            parameters, density.edge_rows, density.joins, rescaled.genes, gene, by_pattern
+        )
+    taxa = len(density.joins) + 2
+    patterns = density.patterns[start * taxa : end * taxa].reshape(taxa, end - start)
+    counts = density.counts[start:end]
+    return log_likelihoods(
+        parameters, density.edge_rows, density.joins, patterns, counts, density.rate_table, by_pattern
+    )
+
+
 @kernel
 def log_posterior(
     density: Density, gene: int, others: float, points: NDArray, by_pattern: NDArray
 ) -> tuple[NDArray, NDArray]:
     """The log of likelihood times prior at each column of `points`, and the parameter array."""
     parameters, totals = decode(density, gene, others, points)
-    start, end = density.pattern_starts[gene], density.pattern_starts[gene + 1]
-    taxa = len(density.joins) + 2
-    patterns = density.patterns[start * taxa : end * taxa].reshape(taxa, end - start)
-    counts = density.counts[start:end]
-    likelihoods = log_likelihoods(
-        parameters, density.edge_rows, density.joins, patterns, counts, density.rate_table, by_pattern
-    )
+    likelihoods = _log_likelihoods(density, density.rescaled, gene, parameters, by_pattern)
     for draw in range(len(totals)):
         total = totals[draw] + likelihoods[draw]
         totals[draw] = total if total > IMPOSSIBLE else IMPOSSIBLE
@@ -193,10 +219,7 @@ def log_posterior(
 
 @inlined
 def _length_prior_at(table: NDArray, length: float) -> float:
-    low, high = LOG_LENGTH_RANGE
-    position = (min(max(math.log(max(length, 1e-300)), low), high) - low) * (len(table) - 1) / (high - low)
-    row = min(int(position), len(table) - 2)
-    return table[row, 0] + (position - row) * (table[row + 1, 0] - table[row, 0])
+    return interpolate_one(table, LOG_LENGTH_RANGE, math.log(max(length, 1e-300)), 0)
 
 
 @kernel

@@ -11,7 +11,7 @@ from bfexplorer.inference.importance.integral import NO_WINDOW
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.target import Patterns, Target
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels
 from bfexplorer.progress import checkpoint
 from bfexplorer.trees.splits import EdgeLengths, Topology
 
@@ -23,7 +23,7 @@ _CLONES = 1000
 class Fits:
     """Posterior modes; or, without `priors`, maximum likelihood estimates."""
 
-    def __init__(self, patterns: Patterns, model: SubstitutionModel, priors: Priors | None) -> None:
+    def __init__(self, patterns: Patterns, model: GeneModels, priors: Priors | None) -> None:
         self._counts = patterns.counts
         self._clones = 1 if priors else _CLONES
         cloned = replace(patterns, counts=patterns.counts * self._clones)

@@ -14,12 +14,14 @@ from numpy.typing import NDArray
 from scipy.special import betaln, log_expit, logsumexp
 
 from bfexplorer.data.genes import Gene
-from bfexplorer.inference.importance.density import LOG_LENGTH_RANGE, Density
+from bfexplorer.inference.importance.density import LOG_LENGTH_RANGE, Density, Rescaled
+from bfexplorer.likelihood.partials import lay_out
 from bfexplorer.likelihood.pruning import EDGES, EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
 from bfexplorer.likelihood.subtrees import Indices, join_order
-from bfexplorer.models.alphabets import MISSING
+from bfexplorer.models import blocks
+from bfexplorer.models.alphabets import MISSING, Alphabet
 from bfexplorer.models.priors import Priors, log_dirichlet_constant
-from bfexplorer.models.substitution import SubstitutionModel, gamma_rate_table
+from bfexplorer.models.substitution import GeneModels, SubstitutionParameters, gamma_rate_table
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
@@ -28,6 +30,15 @@ Clades = TypeVar("Clades", int, NDArray[np.intp])
 # Rounding adds about 1e-7 to each site's log likelihood in single precision, which is twice as fast.
 _SINGLE_PRECISION_SITES = 20_000
 _LONG_TREE_VARIABLE_SHARE = 0.2
+_MOST_UNSCALED_TAXA = 64  # past this, a site's likelihood could underflow even in double precision
+
+# The blocks of proportions in the order of their coordinates: their first row, and their `Density.kinds`.
+_PROPORTIONS = {
+    blocks.INVARIANT: (INVARIANT, 1),
+    blocks.EXCHANGEABILITIES: (EXCHANGEABILITIES, 2),
+    blocks.KAPPA: (EXCHANGEABILITIES, 2),
+    blocks.FREQUENCIES: (FREQUENCIES, 3),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,13 +48,13 @@ class Patterns:
     states: NDArray[np.uint8]
     counts: NDArray[np.float64]
     present: int  # a bit for each taxon that has data
+    alphabet: Alphabet = Alphabet.DNA
 
     @classmethod
     def of(cls, gene: Gene) -> "Patterns":
         states, counts, _ = gene.patterns()
-        return cls(
-            states, counts.astype(float), sum(1 << int(taxon) for taxon in np.flatnonzero(gene.present))
-        )
+        present = sum(1 << int(taxon) for taxon in np.flatnonzero(gene.present))
+        return cls(states, counts.astype(float), present, gene.alphabet)
 
     @cached_property
     def sites(self) -> float:
@@ -57,11 +68,20 @@ class Patterns:
     @cached_property
     def variable_share(self) -> float:
         """Among the comparable sites."""
-        return float(self.counts @ (np.bitwise_and.reduce(self.states) == 0) / self.comparable_sites)
+        return float(self.counts @ (self.alphabet.shared_letters(self.states) == 0) / self.comparable_sites)
 
     @cached_property
     def base_counts(self) -> NDArray[np.float64]:
-        return np.array([(self.states == 1 << base).mean(axis=0) @ self.counts for base in range(4)])
+        """How many sites have each letter, on average over the taxa."""
+        return np.array(
+            [(self.states == state).mean(axis=0) @ self.counts for state in self.alphabet.letter_states]
+        )
+
+    @cached_property
+    def letter_bits(self) -> NDArray[np.uint32]:
+        """Taxa by patterns: a bit for the letter, or zero where it is ambiguous or missing."""
+        allowed = self.alphabet.allowed
+        return np.where(np.bitwise_count(allowed) == 1, allowed, 0)[self.states]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,8 +121,13 @@ def paths_of(topology: Topology, taxon_count: int, present: int) -> Paths:
 class Target:
     """The posterior of some genes on any topology. Several genes share it as CONCATENATED does."""
 
-    def __init__(self, genes: Sequence[Patterns], model: SubstitutionModel, priors: Priors) -> None:
-        self.genes, self.model, self.priors = genes, model, priors
+    def __init__(self, genes: Sequence[Patterns], model: GeneModels, priors: Priors) -> None:
+        self.genes, self.priors = genes, priors
+        self.models = [model.of(gene.alphabet) for gene in genes]
+        self.model = self.models[0]
+        used = {block for each in self.models for block in each.blocks}
+        self._gamma = blocks.SHAPE in used
+        self._proportions = {block: _concentrations(block, priors) for block in _PROPORTIONS if block in used}
         self.taxon_count = len(genes[0].states)
         self.present = reduce(operator.or_, (gene.present for gene in genes))
         while self.present.bit_count() < 2:  # the likelihood ignores the tree, but one path must remain
@@ -113,20 +138,30 @@ class Target:
         self.dtype = np.float32 if small else np.float64
         self.variable_shares = np.array([gene.variable_share for gene in genes])
         # With a concentration under one, the mode of a square root could be at zero.
-        concentrations = [priors.edge_concentration, *chain(*_substitution_priors(model, priors).values())]
+        concentrations = [priors.edge_concentration, *chain(*self._proportions.values())]
         self.long_tree = bool(self.variable_shares.max() > _LONG_TREE_VARIABLE_SHARE)
         self._power = 2 if self.long_tree and min(concentrations) >= 1 else 3
         self.site_shares = sites / self.sites
+        pattern_starts = np.cumsum([0, *(len(gene.counts) for gene in genes)])
         self._data = (
             np.concatenate([gene.states.ravel() for gene in genes]),
             np.concatenate([gene.counts for gene in genes]),
-            np.cumsum([0, *(len(gene.counts) for gene in genes)]),
+            pattern_starts,
             self.site_shares,
             # On a short tree, kinds of parameter are nearly independent; a few sites only make them seem not.
             np.minimum(self.variable_shares / _LONG_TREE_VARIABLE_SHARE, 1.0) ** 2,
-            gamma_rate_table(model.categories),
+            gamma_rate_table(self.models[0].categories),
+            self._rescaled(pattern_starts),
         )
         self._priors: dict[tuple[int, ...], tuple] = {}
+
+    def _rescaled(self, pattern_starts: NDArray[np.intp]) -> Rescaled | None:
+        if self.taxon_count <= _MOST_UNSCALED_TAXA and all(
+            gene.alphabet is Alphabet.DNA for gene in self.genes
+        ):
+            return None
+        patterns = [(gene.states, gene.counts) for gene in self.genes]
+        return Rescaled(pattern_starts, lay_out(patterns, self.models, self.dtype))
 
     def paths(self, topology: Topology) -> Paths:
         return paths_of(topology, self.taxon_count, self.present)
@@ -140,7 +175,7 @@ class Target:
 
     def _prior(self, path_sizes: tuple[int, ...]) -> tuple:
         """The fields of Density that describe the prior."""
-        model, priors, count = self.model, self.priors, len(self.genes)
+        priors, count = self.priors, len(self.genes)
         edges = 2 * self.taxon_count - 3
         shape, rate, per_edge = priors.gamma_dirichlet(edges)
         path_prior = per_edge * np.array(path_sizes)
@@ -148,14 +183,15 @@ class Target:
 
         log_constant = 0.0
         kinds = [0] * (len(path_sizes) - (count == 1))
-        kinds += [1] * (1 + model.gamma)
+        kinds += [1] * (1 + self._gamma)
         simplices = [0 if at < len(path_sizes) - 1 else -1 for at in range(len(kinds))]
-        for row, values in _substitution_priors(model, priors).items():
+        for block, values in self._proportions.items():
+            row, kind = _PROPORTIONS[block]
             concentrations[row : row + len(values)] = values
             log_constant += log_dirichlet_constant(values) + (len(values) - 1) * math.log(self._power)
             simplices += [len(kinds)] * (len(values) - 1)
-            kinds += [{INVARIANT: 1, EXCHANGEABILITIES: 2, FREQUENCIES: 3}[row]] * (len(values) - 1)
-        if model.gamma:
+            kinds += [kind] * (len(values) - 1)
+        if self._gamma:
             concentrations[SHAPE] = 1.0
             log_constant += math.log(3 * priors.shape_rate)
 
@@ -184,11 +220,11 @@ class Target:
         shared = list(self._coordinates(np.array(self.paths(topology).sizes)))
         shared += [math.asinh(math.cbrt(lengths @ self.site_shares))] * (len(lengths) > 1)
         rows = []
-        for gene, length in zip(self.genes, lengths, strict=True):
+        for gene, model, length in zip(self.genes, self.models, lengths, strict=True):
             row = [*shared, math.asinh(math.cbrt(length))]
-            row += [min(1.0, self.priors.shape_rate ** (-1 / 3))] * self.model.gamma
-            for start, values in _substitution_priors(self.model, self.priors).items():
-                observed = gene.base_counts if start == FREQUENCIES else 0.0
+            row += [min(1.0, self.priors.shape_rate ** (-1 / 3))] * self._gamma
+            for block, values in self._proportions.items():
+                observed = gene.base_counts if block == blocks.FREQUENCIES and block in model.blocks else 0.0
                 row.extend(self._coordinates(np.add(values, observed)))
             rows.append(row)
         return np.array(rows, self.dtype)
@@ -220,14 +256,26 @@ class Target:
         edges = edge_clades(topology, self.taxon_count)
         return {clade: of_path.get(seen_part(clade, self.present), 0.0) for clade in edges}
 
+    def parameters(self, gene: int, column: NDArray) -> SubstitutionParameters:
+        """One gene's values, from a column of the parameter array that `decode` gives."""
+        model, patterns, values = self.models[gene], self.genes[gene], column.astype(float)
+        frequencies = values[FREQUENCIES:SCALE] / values[FREQUENCIES:SCALE].sum()
+        found = {
+            blocks.EXCHANGEABILITIES: tuple(values[EXCHANGEABILITIES:FREQUENCIES].tolist()),
+            blocks.KAPPA: values[EXCHANGEABILITIES + 1] / values[EXCHANGEABILITIES],
+            blocks.FREQUENCIES: tuple(frequencies.tolist()),
+            blocks.SHAPE: values[SHAPE],
+            blocks.INVARIANT: values[INVARIANT],
+        }
+        fixed = model.fixed_parameters(patterns.states, patterns.counts)
+        return fixed.with_values({block: found[block] for block in model.blocks})
 
-def _substitution_priors(model: SubstitutionModel, priors: Priors) -> dict[int, tuple[float, ...]]:
-    """The Dirichlet priors of the model's parameters, by their first row."""
-    found = {INVARIANT: priors.invariant} if model.invariant else {}
-    if model.family != "JC":
-        found[EXCHANGEABILITIES] = priors.exchangeabilities if model.family == "GTR" else priors.kappa[::-1]
-        found[FREQUENCIES] = priors.frequencies
-    return found
+
+def _concentrations(block: blocks.Block, priors: Priors) -> tuple[float, ...]:
+    """In the order of the rows, where a transversion comes before a transition."""
+    prior = block.prior(priors)
+    assert isinstance(prior, blocks.Dirichlet)
+    return prior.concentrations[::-1] if block == blocks.KAPPA else prior.concentrations
 
 
 @lru_cache(maxsize=256)
