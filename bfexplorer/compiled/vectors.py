@@ -4,6 +4,7 @@ One kernel then serves 4 bases and 20 amino acids. Positions are flat, and bound
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -123,9 +124,7 @@ def _permuted_row(builder: Any, memory: _Memory, offsets: range, indices: Any) -
     within, result = builder.and_(indices, indices.type([NATIVE - 1] * NATIVE)), None
     for offset in offsets:
         part = memory.load(offset)
-        picked = _from_lanes(
-            builder, part.type, within, lambda at, part=part: builder.extract_element(part, at)
-        )  # type: ignore[misc]
+        picked = _from_lanes(builder, part.type, within, partial(builder.extract_element, part))
         earlier = builder.icmp_signed("<", indices, indices.type([offset - offsets.start] * NATIVE))
         result = picked if result is None else builder.select(earlier, result, picked)
     return result

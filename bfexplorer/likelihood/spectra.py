@@ -216,7 +216,7 @@ def _decompose_dna(spectra: Spectra, gene: int, component: int, coordinates: NDA
 
 @subroutine
 def set_model(spectra: Spectra, gene: int, coordinates: NDArray[np.float64]) -> None:
-    """`coordinates` end with LOG_RATE; or, for a mixture of DNA matrices, are a run to LOG_WEIGHT for each."""
+    """`coordinates` end with LOG_RATE. A mixture of DNA matrices has a run up to LOG_WEIGHT for each."""
     letters, categories = spectra.letters[gene], spectra.category_counts[gene]
     components, weights = spectra.component_counts[gene], spectra.component_weights[gene]
     run = LOG_WEIGHT + 1 if letters == BASES and components > 1 else 0
