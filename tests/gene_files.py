@@ -1,6 +1,7 @@
 """One small data set, and plain ways to write it, for the tests of readers and writers."""
 
 import io
+import tarfile
 import zipfile
 
 import pytest
@@ -19,6 +20,7 @@ SETS = "begin sets; charset one = 1-12; charset two = 13-18; end;"
 _BASES = {"A": "A", "C": "C", "G": "G", "T": "T", "R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT"}
 _BASES |= {"M": "AC", "B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "-": "ACGT"}
 _CODES = {sum(1 << "ACGT".index(base) for base in bases): code for code, bases in _BASES.items()}
+_CODES |= dict(enumerate("ARNDCQEGHILKMFPSTWYVBZJ", 16))
 
 
 def spelled(gene_set):
@@ -56,6 +58,37 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
         for name, data in files.items():
             archive.writestr(name, data)
     return content.getvalue()
+
+
+def tarred(files):
+    content = io.BytesIO()
+    with tarfile.open(fileobj=content, mode="w") as archive:
+        for name, text in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return content.getvalue()
+
+
+def _blocks(rows, line, end="\n"):
+    return "".join(
+        "".join(line.format(name, row[part]) for name, row in rows.items()) + end
+        for part in (slice(7), slice(7, None))
+    )
+
+
+OTHER_FORMATS = {
+    "clustal": lambda rows: (
+        "MUSCLE (3.8) multiple sequence alignment\n\n" + _blocks(rows, "{:12}{} 7\n", " *:\n\n")
+    ),
+    "stockholm": lambda rows: (
+        "# STOCKHOLM 1.0\n#=GF ID x\n"
+        + _blocks(rows, "{}/1-12 {}\n", "#=GC RF xx\n\n").replace(" -", " .")
+        + "//\n"
+    ),
+    "mega": lambda rows: "#mega\nTITLE: our #1 gene\n\n" + _blocks(rows, "#{} {}\n"),
+    "pyrad": lambda rows: "".join(f">{name}   {row}\n" for name, row in rows.items()) + "//    * - |7|\n",
+}
 
 
 def read(files, **options):

@@ -19,21 +19,54 @@ def add_input_options(parser: argparse.ArgumentParser, *, required: bool = True)
         "inputs",
         nargs="+" if required else "*",
         metavar="INPUT",
-        help="aligned DNA in FASTA, PHYLIP or NEXUS: files, folders, zip or gzip; "
-        "or example:NAME, such as example:volvocales",
+        help="aligned DNA or protein in FASTA, PHYLIP, NEXUS, Clustal, Stockholm or MEGA: files, folders or "
+        "archives; or example:NAME, such as example:volvocales",
     )
     group.add_argument(
-        "--partitions", metavar="FILE", help="a RAxML or NEXUS file that says where the genes are"
+        "--partitions",
+        metavar="FILE",
+        help="a RAxML, NEXUS or PartitionFinder file that says where the genes are",
     )
     group.add_argument("--genes", type=names, metavar="a,b", help="use only these genes")
     group.add_argument("--taxa", type=names, metavar="a,b", help="use only these taxa")
     group.add_argument(
         "--by", choices=("gene", "codon"), default="gene", help="how to group sites (default gene)"
     )
+    group.add_argument(
+        "--names", metavar="FILE", help="a table of two columns: a name in the alignments, and its taxon"
+    )
+    group.add_argument(
+        "--keep-apart",
+        action="store_true",
+        help="take near names that never meet in a gene as different taxa",
+    )
+    group.add_argument(
+        "--kind", type=str.lower, choices=("dna", "protein"), help="what every gene is (default: detect each)"
+    )
+    group.add_argument("--translate", action="store_true", help="read coding DNA as protein")
+    group.add_argument(
+        "--code",
+        type=_by_gene,
+        metavar="N",
+        help="NCBI's genetic code for --translate (default 1), or one for each gene, as in COI=5,ND2=5",
+    )
+    group.add_argument(
+        "--frame",
+        type=_by_gene,
+        metavar="N",
+        help="the first whole codon's site, 1, 2 or 3, for --translate; or one for each gene, as in COI=2",
+    )
+    group.add_argument(
+        "--mask-stops", action="store_true", help="with --translate, read stop codons inside genes as missing"
+    )
 
 
 def genes_from(arguments: argparse.Namespace, *, show_notes: bool = True) -> GeneSet:
     """The genes asked for. What was chosen or left out, and any gene without signal, is noted on stderr."""
+    if arguments.translate and arguments.by == "codon":
+        raise InputError("Translated genes have no codon positions. Give --translate or --by codon.")
+    if not arguments.translate and (arguments.code or arguments.frame or arguments.mask_stops):
+        raise InputError("--code, --frame and --mask-stops apply only with --translate.")
     if any(str(given).startswith(_EXAMPLE) for given in arguments.inputs):
         gene_set = _example(arguments)
     else:
@@ -43,7 +76,13 @@ def genes_from(arguments: argparse.Namespace, *, show_notes: bool = True) -> Gen
             genes=arguments.genes,
             taxa=arguments.taxa,
             by=arguments.by,
+            names=arguments.names,
+            keep_apart=arguments.keep_apart,
+            kind=arguments.kind,
         )
+    if arguments.translate:
+        code = 1 if arguments.code is None else arguments.code
+        gene_set = gene_set.translate(code, frame=arguments.frame, mask_stops=arguments.mask_stops)
     if show_notes:
         for note in inspect_genes(gene_set).notes:
             print(f"Note: {note}", file=sys.stderr)
@@ -55,7 +94,7 @@ def _example(arguments: argparse.Namespace) -> GeneSet:
     from bfexplorer.examples.registry import load_example
 
     name, *folders = arguments.inputs
-    if not name.startswith(_EXAMPLE) or len(folders) > 1 or arguments.partitions:
+    if not name.startswith(_EXAMPLE) or len(folders) > 1 or arguments.partitions or arguments.names:
         raise InputError("Give example:NAME alone, or followed by a folder that has its file.")
     gene_set = load_example(name.removeprefix(_EXAMPLE), folder=folders[0] if folders else None)
     gene_set = gene_set.select(genes=arguments.genes, taxa=arguments.taxa)
@@ -66,3 +105,14 @@ def names(text: str) -> list[str]:
     """Names between commas; one that holds a comma goes in double quotes."""
     fields = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
     return [name.strip() for name in fields if name.strip()]
+
+
+def _by_gene(text: str) -> int | str | dict[str, int | str]:
+    """One value for every gene, or `gene=value` between commas."""
+
+    def value(word: str) -> int | str:
+        return int(word) if word.strip().isdecimal() else word
+
+    if "=" not in text:
+        return value(text)
+    return {gene.strip(): value(word) for gene, _, word in (item.rpartition("=") for item in names(text))}

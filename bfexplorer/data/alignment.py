@@ -1,5 +1,6 @@
 """What every format's reader produces, and the checks that all formats share."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -7,20 +8,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.data.genes import MISSING
 from bfexplorer.data.limits import MAX_TAXA, check_limit
 from bfexplorer.data.names import counted, listing, name_key, shown
-from bfexplorer.data.site_sets import SiteSets
-from bfexplorer.data.sources import Source
+from bfexplorer.data.site_sets import Definition, SiteSets
+from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
 
 SYMBOLS = b"!ACMGRSVTWYHKDB-"  # the IUPAC code of each state
-_INVALID, _MATCH = 0, 16
-_STATES = (
-    {chr(symbol): state for state, symbol in enumerate(SYMBOLS)} | {"U": 8} | dict.fromkeys("?NX~", MISSING)
-)
-_WIDE_SPACES = dict.fromkeys(map(ord, "\xa0\u2007\u2009\u200b\u202f\u3000"))
-_AMINO_ACIDS_ONLY = b"EFILPQ"
+_MATCH = 0
+_NOT_ASCII = re.compile(rb"[\xc2-\xf4]")  # the first byte of such a letter in UTF-8
 
 
 @dataclass
@@ -32,37 +28,32 @@ class Row:
     symbols: bytearray = field(default_factory=bytearray)
 
 
-@dataclass
+@dataclass(eq=False)
 class Alignment:
-    """One matrix of one file. `other_data` holds the sites of a mixed matrix that are not DNA."""
+    """One matrix of one file, as upper-case symbols: which sites are DNA or protein is settled by gene.
+
+    `data_types` holds the sites that the file labels, each under its label. If `described`, the `taxa` are
+    whole headers, where a description may follow the name.
+    """
 
     name: str
     file: str
     taxa: list[str]
-    states: NDArray[np.uint8]
+    lines: list[int]
+    symbols: NDArray[np.uint8]
+    found: bool = False
+    described: bool = False
     sets: SiteSets = field(default_factory=SiteSets)
-    other_data: tuple[range, ...] = ()
+    data_types: list[Definition] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def sites(self) -> int:
+        return self.symbols.shape[1]
 
-class Alphabet:
-    """IUPAC codes in either case, with the symbols that a file declares for missing data and for matches."""
-
-    def __init__(self, missing: str = "", match: str = "") -> None:
-        states = _STATES | dict.fromkeys(missing.upper(), MISSING) | dict.fromkeys(match.upper(), _MATCH)
-        self.table = bytes(
-            states.get(chr(code).upper(), _INVALID) if code < 128 else 0 for code in range(256)
-        )
-
-    def spells(self, symbols: bytes | bytearray) -> bool:
-        return _INVALID not in symbols.translate(self.table)
-
-
-def squeeze(text: str) -> bytes:
-    """The symbols in a piece of sequence."""
-    if not text.isascii():
-        text = text.translate(_WIDE_SPACES)
-    return text.encode().translate(None, b" \t\n\r\v\f\x1a")
+    def label(self, data_type: str) -> None:
+        """Record the type that the file gives all its sites."""
+        self.data_types.append(Definition(data_type, ("1-.",), self.file))
 
 
 def limited(rows: Iterable[Row], source: Source) -> Iterator[Row]:
@@ -75,67 +66,46 @@ def build_alignment(
     name: str,
     rows: list[Row],
     source: Source,
-    alphabet: Alphabet,
     *,
     declared: tuple[int | None, int | None] = (None, None),
-    other_data: tuple[range, ...] = (),
+    missing: str = "",
+    gap: str = "",
+    match: str = "",
 ) -> Alignment:
-    """Check the rows against each other and the `declared` numbers of taxa and sites, and encode them."""
-    if not other_data:
-        for row in rows:
-            _check_symbols(row, source, alphabet)
+    """Check the rows against each other and the `declared` numbers of taxa and sites.
+
+    `missing`, `gap` and `match` are the symbols that the file declares.
+    """
+    for row in rows:
+        if not row.symbols.isascii() and (stray := _NOT_ASCII.search(row.symbols)):
+            symbol = row.symbols[stray.start() : stray.start() + 4].decode(errors="ignore")[:1]
+            raise InputError(
+                f"{source.at(row.line)}: {shown(row.name)} has {symbol!r} at site {stray.start() + 1}, "
+                "which is neither a base nor an amino acid. Write gaps as '-'."
+            )
     _check_names(rows, source)
     _check_shape(rows, source, *declared)
-    states = np.empty((len(rows), len(rows[0].symbols)), np.uint8)
+    meanings = {missing.upper(): ord("?"), gap.upper(): ord("-"), match.upper(): _MATCH}
+    table = bytes(meanings.get(chr(code), code) for code in bytes(range(256)).upper())
+    symbols = np.empty((len(rows), len(rows[0].symbols)), np.uint8)
     for index, row in enumerate(rows):
-        if other_data:
-            symbols = np.frombuffer(row.symbols, np.uint8)
-            for part in other_data:
-                symbols[part.start : part.stop : part.step] = ord("?")
-            _check_symbols(row, source, alphabet)
-        encoded = row.symbols.translate(alphabet.table)
-        states[index] = np.frombuffer(encoded, np.uint8)
-        if _MATCH in encoded:
+        spelled = row.symbols.translate(table)
+        symbols[index] = np.frombuffer(spelled, np.uint8)
+        if _MATCH in spelled:
             if index == 0:
                 raise InputError(
                     f"{source.at(row.line)}: the first sequence, {shown(row.name)}, has a matchchar at "
-                    f"site {encoded.index(_MATCH) + 1}, with no row above it. Write gaps as '-'."
+                    f"site {spelled.index(_MATCH) + 1}, with no row above it. Write gaps as '-'."
                 )
-            np.copyto(states[index], states[0], where=states[index] == _MATCH)
-    return Alignment(name, source.name, [row.name for row in rows], states, other_data=other_data)
-
-
-def protein_error(where: str) -> InputError:
-    return InputError(f"{where} holds protein sequences. bfexplorer analyses DNA only.")
+            np.copyto(symbols[index], symbols[0], where=symbols[index] == _MATCH)
+    names, lines = [row.name for row in rows], [row.line for row in rows]
+    return Alignment(name, source.name, names, lines, symbols, source.found)
 
 
 def repeated_name_error(name: str, first: int, second: int, source: Source) -> InputError:
     return InputError(
         f"{source.name} has two sequences named {shown(name)} in one gene, at line {first} and "
-        f"line {second}. Rename or remove one. A name that is not quoted ends at its first space."
-    )
-
-
-def _check_symbols(row: Row, source: Source, alphabet: Alphabet) -> None:
-    site = row.symbols.translate(alphabet.table).find(_INVALID)
-    if site < 0:
-        return
-    sample = row.symbols[:100_000].upper().translate(None, b"-?X")
-    amino_acids = sum(map(sample.count, _AMINO_ACIDS_ONLY))
-    # These six letters are a third of a typical protein, and A, C, G and T a quarter.
-    if (
-        amino_acids > 1
-        and amino_acids > 0.1 * len(sample)
-        and sum(map(sample.count, b"ACGT")) < 0.6 * len(sample)
-    ):
-        raise protein_error(f"{source.at(row.line)} ({shown(row.name)})")
-    symbol = row.symbols[site : site + 4].decode(errors="ignore")[:1]
-    cure = "Use A, C, G, T, U, IUPAC codes, '-' or '?'."
-    if symbol == ".":
-        cure = "It could be a gap or a match: write '-' or the base, or declare a NEXUS matchchar."
-    raise InputError(
-        f"{source.at(row.line)}: {shown(row.name)} has {symbol!r} at site {site + 1}, "
-        f"which is not DNA. {cure}"
+        f"line {second}. Rename or remove one. In NEXUS and PHYLIP, put a name with spaces in 'quotes'."
     )
 
 

@@ -1,12 +1,15 @@
 """Aligned genes in memory."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.data.names import counted, find_names, listing, told_apart
+from bfexplorer.data.translation import code_number, translate_gene
 from bfexplorer.errors import InputError
 from bfexplorer.models.alphabets import MISSING, Alphabet
 from bfexplorer.trees.topologies import MIN_TAXA
@@ -14,19 +17,23 @@ from bfexplorer.trees.topologies import MIN_TAXA
 # What a file can say of a site's place in a codon, besides 1, 2 and 3.
 UNASSIGNED, NONCODING, ALREADY_SPLIT = 0, 4, 5
 _CODON_SUBSETS = {1: "pos1", 2: "pos2", 3: "pos3", NONCODING: "noncoding"}
+_THIRD_POSITIONS = re.compile(r"(?i)(?<!\d)3$|3rd|third")
+_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True, eq=False)
 class Gene:
     """One alignment: `states` is taxa by sites, with a row of MISSING for a taxon that lacks the gene.
 
-    `codon_positions` has one entry a site, if the file says where the codons are.
+    `codon_positions` has one entry a site, if the file says where the codons are. `genetic_code` is
+    NCBI's number for the code that the gene was translated with, so that its sites are codons.
     """
 
     name: str
     states: NDArray[np.uint8]
     codon_positions: NDArray[np.uint8] | None = None
     alphabet: Alphabet = Alphabet.DNA
+    genetic_code: int | None = None
 
     @property
     def sites(self) -> int:
@@ -73,20 +80,40 @@ class GeneSet:
         return {gene.alphabet for gene in self.genes}
 
     def select(
-        self, *, genes: str | Iterable[str] | None = None, taxa: str | Iterable[str] | None = None
+        self,
+        *,
+        genes: str | Iterable[str] | None = None,
+        taxa: str | Iterable[str] | None = None,
+        keep_empty: bool = False,
     ) -> "GeneSet":
-        """Only the named genes and taxa, in the order named. None keeps them all."""
+        """Choose genes and taxa. Taxa that then have no data are left out, provided that four remain.
+
+        Args:
+            genes, taxa: The names to keep, in the order wanted. None keeps them all.
+            keep_empty: Keep taxa with no data, so that trees over these taxa still apply.
+
+        Returns:
+            The chosen data, with a note of any taxa left out.
+        """
         chosen = self
         if genes is not None:
             indices = find_names(genes, self.names, "gene")
             chosen = replace(chosen, genes=tuple(self.genes[index] for index in indices))
         if taxa is not None:
-            rows = find_names(taxa, self.taxa, "taxon")
-            names = tuple(self.taxa[row] for row in rows)
-            check_enough_taxa(names, "The choice of taxa")
-            trimmed = tuple(replace(gene, states=gene.states[rows]) for gene in chosen.genes)
-            chosen = replace(chosen, taxa=names, genes=trimmed)
-        return chosen
+            chosen = chosen._rows(find_names(taxa, self.taxa, "taxon"))
+            check_enough_taxa(chosen.taxa, "The choice of taxa")
+        empty = () if keep_empty else chosen.empty_taxa()
+        if not 0 < len(empty) <= len(chosen.taxa) - MIN_TAXA:
+            return chosen
+        kept = chosen._rows(np.flatnonzero(~np.isin(chosen.taxa, empty)).tolist())
+        return kept.with_notes(f"Left out the taxa with no data in these genes: {listing(empty, 20)}.")
+
+    def _rows(self, rows: list[int]) -> "GeneSet":
+        genes = tuple(replace(gene, states=gene.states[rows]) for gene in self.genes)
+        return replace(self, taxa=tuple(self.taxa[row] for row in rows), genes=genes)
+
+    def with_notes(self, *notes: str) -> "GeneSet":
+        return replace(self, notes=(*self.notes, *notes))
 
     def empty_taxa(self) -> tuple[str, ...]:
         """The taxa that have no data in any gene."""
@@ -94,11 +121,21 @@ class GeneSet:
         return tuple(taxon for taxon, has_data in zip(self.taxa, present, strict=True) if not has_data)
 
     def by_codon(self) -> "GeneSet":
-        """The sites regrouped as pos1, pos2 and pos3, pooled over genes, and any marked noncoding."""
+        """The sites regrouped as pos1, pos2 and pos3, pooled over genes, and any marked noncoding.
+
+        Protein genes stay as they are.
+        """
+        if Alphabet.DNA not in self.alphabets:
+            raise InputError(
+                "These genes are protein, which has no codon positions. Group the sites by gene."
+            )
+        proteins = [gene for gene in self.genes if gene.alphabet is Alphabet.PROTEIN]
         pools: dict[int, list[NDArray[np.uint8]]] = {position: [] for position in _CODON_SUBSETS}
         kept, assumed, unassigned = [], [], []
         for gene in self.genes:
             positions = gene.codon_positions
+            if gene.alphabet is Alphabet.PROTEIN:
+                continue
             if positions is None:
                 assumed.append(gene.name)
                 for position in (1, 2, 3):
@@ -118,15 +155,107 @@ class GeneSet:
         if not subsets and not kept:
             raise InputError("The codonposset gives no site of these genes a codon position.")
         notes = list(self.notes)
-        if len(assumed) + len(kept) < len(self.genes):
-            notes.append("Codon positions come from the codonposset, pooled over genes.")
+        if len(assumed) + len(kept) + len(proteins) < len(self.genes):
+            notes.append("Codon positions are those of the alignment as read, pooled over genes.")
         if assumed:
             notes.append(f"With no codonposset, the first site is taken as position 1 in {listing(assumed)}.")
         if kept:
             notes.append(f"Already split by codon position, and kept: {listing(gene.name for gene in kept)}.")
         if unassigned:
             notes.append(f"Left out, with no position in the codonposset: {listing(unassigned)}.")
-        return replace(self, genes=with_distinct_names([*kept, *subsets]), notes=tuple(notes))
+        return replace(self, genes=with_distinct_names([*kept, *subsets, *proteins]), notes=tuple(notes))
+
+    def without_third_positions(self) -> "GeneSet":
+        """Drop the third position of every codon, which saturates first.
+
+        Returns:
+            The same genes, shorter, with notes. Positions are found as for `by_codon`. Noncoding sites and
+            protein genes stay, and a subset that holds only third positions goes.
+        """
+        if Alphabet.DNA not in self.alphabets:
+            raise InputError("These genes are protein, which has no third positions.")
+        genes, assumed = [], []
+        for gene in self.genes:
+            positions = gene.codon_positions
+            if gene.alphabet is Alphabet.PROTEIN:
+                genes.append(gene)
+                continue
+            if positions is None:
+                assumed.append(gene.name)
+                positions = positions_in_frame(gene.sites)
+            kept = positions != 3
+            if _THIRD_POSITIONS.search(gene.name):
+                kept &= positions != ALREADY_SPLIT
+            if kept.any():
+                states = np.compress(kept, gene.states, axis=1)
+                genes.append(replace(gene, states=states, codon_positions=positions[kept]))
+        dropped = sum(gene.sites for gene in self.genes) - sum(gene.sites for gene in genes)
+        if not genes:
+            raise InputError("These genes hold nothing but third positions.")
+        notes = [f"Left out {counted(dropped, 'site')} at third codon positions."]
+        if assumed:
+            notes.append(f"With no codonposset, the first site is taken as position 1 in {listing(assumed)}.")
+        return replace(self, genes=tuple(genes)).with_notes(*notes)
+
+    def translate(
+        self,
+        code: int | str | Mapping[str, int | str] = 1,
+        *,
+        frame: int | Mapping[str, int] | None = None,
+        mask_stops: bool = False,
+    ) -> "GeneSet":
+        """Read coding DNA as protein. A stop codon may end a sequence; one inside it is an error.
+
+        Args:
+            code: NCBI's number or name for the genetic code, or one for each named gene, the rest having 1.
+            frame: The site, 1, 2 or 3, at which the first whole codon begins, for all genes or by gene.
+                Without it, a gene follows its codonposset, or else must consist of whole codons.
+            mask_stops: Read stop codons inside a gene as missing data.
+
+        Returns:
+            The genes as protein, each with its `genetic_code`. Genes that are protein already, or that the
+            codonposset marks as noncoding, stay as they are.
+        """
+        codes: dict[int, int | str] = self._by_gene(code)
+        frames: dict[int, int] = self._by_gene(frame)
+        genes, notes, errors = [], [], []
+        for index, gene in enumerate(self.genes):
+            number = code_number(codes.get(index, 1))
+            try:
+                gene, remarks = _translated(gene, self.taxa, number, frames.get(index), mask_stops)
+            except InputError as error:
+                errors.append((gene.name, str(error)))
+                continue
+            genes.append(gene)
+            notes += [(remark, gene.name) for remark in remarks]
+        if errors:
+            others = listing(name for name, _ in errors[1:])
+            raise InputError(errors[0][1] + f" Nor can these be translated: {others}." * bool(others))
+        grouped = {remark: [name for each, name in notes if each == remark] for remark in dict(notes)}
+        translated = replace(self, genes=tuple(genes))
+        return translated.with_notes(*(f"{remark}: {listing(names)}." for remark, names in grouped.items()))
+
+    def _by_gene(self, setting: _Value | Mapping[str, _Value] | None) -> dict[int, _Value]:
+        if isinstance(setting, Mapping):
+            return {find_names([name], self.names, "gene")[0]: value for name, value in setting.items()}
+        return {} if setting is None else dict.fromkeys(range(len(self.genes)), setting)
+
+
+def positions_in_frame(sites: int, first: int = 1) -> NDArray[np.uint8]:
+    """The codon position of each site, given that of the first."""
+    return np.resize(np.roll(np.array([1, 2, 3], np.uint8), 1 - first), sites)
+
+
+def _translated(
+    gene: Gene, taxa: tuple[str, ...], code: int, frame: int | None, mask_stops: bool
+) -> tuple[Gene, list[str]]:
+    if gene.alphabet is Alphabet.PROTEIN:
+        return gene, []
+    positions = gene.codon_positions
+    if frame is None and positions is not None and np.all(positions == NONCODING):
+        return gene, ["Noncoding, and kept as DNA"]
+    protein, remarks = translate_gene(gene.name, gene.states, positions, taxa, code, frame, mask_stops)
+    return Gene(gene.name, protein, None, Alphabet.PROTEIN, code), remarks
 
 
 def with_distinct_names(genes: list[Gene]) -> tuple[Gene, ...]:

@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class GeneSummary:
-    """`missing_percent` counts gaps, unknown bases and absent taxa."""
+    """`missing_percent` counts gaps, unknown bases and absent taxa. `kind` is DNA or protein."""
 
     name: str
     sites: int
     taxa_present: int
     variable_sites: int
     missing_percent: float
+    kind: str = "DNA"
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,11 @@ class Inspection(Result):
 
     def headline(self) -> str:
         variable = sum(gene.variable_sites for gene in self.genes)
+        proteins = sum(gene.kind != "DNA" for gene in self.genes)
+        genes = counted(len(self.genes), "protein gene" if proteins == len(self.genes) else "gene")
+        genes += f" ({proteins:,} of them protein)" * (0 < proteins < len(self.genes))
         return "Simulated data: " * self.simulated + (
-            f"{len(self.taxa):,} taxa, {counted(len(self.genes), 'gene')} and {counted(self.sites, 'site')} "
+            f"{len(self.taxa):,} taxa, {genes} and {counted(self.sites, 'site')} "
             f"({variable:,} variable), with {self.missing_percent:.1f}% gaps or missing data."
         )
 
@@ -86,7 +90,14 @@ class Inspection(Result):
 
 
 def inspect_genes(gene_set: GeneSet) -> Inspection:
-    """Count each gene's sites, variable sites and missing data, and each taxon's."""
+    """Count each gene's sites, variable sites and missing data, and each taxon's.
+
+    Args:
+        gene_set: The genes, as `read_genes` gives them.
+
+    Returns:
+        The counts, with the notes from reading and a list of the genes and taxa that can say nothing.
+    """
     genes = []
     genes_present, known_sites = np.zeros((2, len(gene_set.taxa)), np.int64)
     for gene in gene_set.genes:
@@ -95,8 +106,9 @@ def inspect_genes(gene_set: GeneSet) -> Inspection:
         genes_present += known > 0
         known_sites += known
         missing = 100 * (1 - int(known.sum()) / gene.states.size)
+        taxa_present = int(np.count_nonzero(known))
         genes.append(
-            GeneSummary(gene.name, gene.sites, int(np.count_nonzero(known)), gene.variable_sites, missing)
+            GeneSummary(gene.name, gene.sites, taxa_present, gene.variable_sites, missing, str(gene.alphabet))
         )
     sites = sum(gene.sites for gene in genes)
     taxa = tuple(

@@ -6,6 +6,7 @@ MAX_TAXA = 10_000  # far more than any analysis takes, so that a subset can be c
 MAX_GENES = 5_000
 MAX_FILES = 25_000
 MAX_BYTES = 200 * 2**20  # all files together, after unpacking
+MAX_BLOCK_FORMAT_BYTES = 5 * 2**20  # a Clustal or Stockholm file, whose time to read grows as its square
 MAX_CELLS = 400_000_000  # taxa times sites, counting the taxa that a gene lacks
 MAX_ARCHIVE_NESTING = 3
 MAX_NESTING = 20  # comments in comments, and site sets made of site sets

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from bfexplorer.data.formats.nexus_syntax import QUOTED, unquote
 from bfexplorer.data.limits import MAX_TABLE_ROWS, check_limit
 from bfexplorer.data.names import name_key, shown
-from bfexplorer.data.sources import File, Source, from_file
+from bfexplorer.data.sources import File, from_file
+from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
 
 NameTable = File | Mapping[str, str]

@@ -1,12 +1,17 @@
 """Named sets of sites as a file defines them, and the sites that they come to."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bfexplorer.data.formats.nexus_syntax import unquote
 from bfexplorer.data.limits import MAX_NESTING, MAX_RANGES, MAX_SITE_SETS, check_limit
 from bfexplorer.data.names import name_key, shown
 from bfexplorer.errors import InputError
+from bfexplorer.progress import checkpoint
 
 Sites = frozenset[range]  # counted from zero; ranges, so that a set costs the same however long it is
 
@@ -16,11 +21,15 @@ _JOINERS = "-\u2013\\/"
 
 @dataclass(frozen=True)
 class Definition:
-    """A name, and the words after its equals sign: ranges, and the names of other sets."""
+    """A name, and the words after its equals sign: ranges, and the names of other sets.
+
+    `file` is the alignment that the sites are in, if an IQ-TREE set names one.
+    """
 
     name: str
     words: tuple[str, ...]
     where: str
+    file: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,19 +44,31 @@ def set_key(name: str) -> str:
 
 @dataclass
 class SiteSets:
-    """Everything that a file says about the sites of one matrix."""
+    """Everything that a file says about the sites and taxa of one matrix."""
 
     charsets: dict[str, Definition] = field(default_factory=dict)
     partitions: dict[str, Partition] = field(default_factory=dict)
     active_partition: str = ""
     codons: Partition | None = None
+    data_types: list[Definition] = field(default_factory=list)  # each named by its type or model
+    exclusions: list[Definition] = field(default_factory=list)  # in order, each named exclude or include
+    zero_weights: Definition | None = None
+    other_weights: bool = False
+    assumptions: dict[tuple[str, str], list[str]] = field(default_factory=dict)  # each exset and wtset
+    deletions: list[Definition] = field(default_factory=list)  # in order, each named delete or restore
+    taxsets: dict[str, Definition] = field(default_factory=dict)
+    separate: bool = False  # whether the charsets come from a partition file
+    replaced: dict[str, Definition] = field(default_factory=dict)  # the alignment's own charsets, if so
 
     def __bool__(self) -> bool:
-        return bool(self.charsets or self.partitions or self.codons)
+        left_out = self.exclusions or self.zero_weights or self.deletions
+        return bool(self.charsets or self.partitions or self.codons or left_out)
 
     def add_charset(self, definition: Definition) -> None:
         earlier = self.charsets.setdefault(set_key(definition.name), definition)
-        if _terms(earlier.words) != _terms(definition.words):
+        if earlier is not definition and (
+            _terms(earlier.words) != _terms(definition.words) or earlier.file != definition.file
+        ):
             raise InputError(
                 f"{definition.where}: the set {shown(definition.name)} was defined otherwise at "
                 f"{earlier.where}. Rename or remove one."
@@ -59,14 +80,22 @@ class Resolver:
     """Works out each set once, for a matrix of `length` sites."""
 
     def __init__(self, sets: SiteSets, length: int) -> None:
-        self.charsets, self.length = sets.charsets, length
+        self.charsets, self.length = sets.replaced | sets.charsets, length
         self._known: dict[str, Sites] = {}
         self._ranges = 0
 
-    def named_sets(self, definition: Definition) -> list[Definition]:
-        """The other sets that a definition is made of."""
-        keys = (set_key(term) for term in _terms(definition.words) if not _RANGE.fullmatch(term))
-        return [self.charsets[key] for key in keys if key in self.charsets]
+    def named_sets(self, definition: Definition, *, only: bool = False) -> list[Definition]:
+        """The other sets that a definition is made of; with `only`, none unless it has nothing else."""
+        terms = _terms(definition.words)
+        numbered = self._lists_numbered_sets(definition, terms)
+        keys = (set_key(term) for term in terms if numbered or not _RANGE.fullmatch(term))
+        found = [self.charsets[key] for key in keys if key in self.charsets]
+        return [] if only and len(found) < len(terms) else found
+
+    def _lists_numbered_sets(self, definition: Definition, terms: list[str]) -> bool:
+        """A number is a set's name, and not a site, in a list of nothing but other sets' names."""
+        others = (self.charsets.get(set_key(term), definition) for term in terms)
+        return all(other is not definition for other in others)
 
     def charset(self, definition: Definition, parents: tuple[str, ...] = ()) -> Sites:
         key = set_key(definition.name)
@@ -82,9 +111,11 @@ class Resolver:
 
     def sites(self, definition: Definition, parents: tuple[str, ...] = ()) -> Sites:
         found: set[range] = set()
-        for term in _terms(definition.words):
+        terms = _terms(definition.words)
+        numbered = self._lists_numbered_sets(definition, terms)
+        for term in terms:
             key = set_key(term)
-            if match := _RANGE.fullmatch(term):
+            if (match := _RANGE.fullmatch(term)) and not (numbered and term.isdigit()):
                 pieces = frozenset([self._range(match, definition)])
             elif key in self.charsets and (key != "all" or parents[-1:] != ("all",)):
                 pieces = self.charset(self.charsets[key], parents)
@@ -100,7 +131,7 @@ class Resolver:
             found |= pieces
         if not found:
             raise InputError(f"{definition.where}: the set {shown(definition.name)} lists no sites.")
-        return frozenset(_merged(found))
+        return frozenset(_merged(_whole_codons(_merged(found))))
 
     def _range(self, match: re.Match[str], definition: Definition) -> range:
         first, last = (self.length if end == "." else int(end) for end in (match[1], match[2] or match[1]))
@@ -127,7 +158,21 @@ def _terms(words: tuple[str, ...]) -> list[str]:
     return terms
 
 
-def _merged(pieces: set[range]) -> list[range]:
+def _whole_codons(pieces: list[range]) -> list[range]:
+    """The same sites, with the three codon positions of a stretch as one plain range."""
+    stepped = {piece.start: piece for piece in pieces if piece.step == 3}
+    joined = [piece for piece in pieces if piece.step != 3]
+    for start in sorted(stepped):
+        three = [stepped[at] for at in range(start, start + 3) if at in stepped]
+        end = max((piece[-1] + 1 for piece in three), default=0)
+        if len(three) == 3 and sum(map(len, three)) == end - start:
+            joined.append(range(start, end))
+            for piece in three:
+                del stepped[piece.start]
+    return [*joined, *stepped.values()]
+
+
+def _merged(pieces: Iterable[range]) -> list[range]:
     """The same sites, with ranges that continue one another joined."""
     merged: list[range] = []
     evened = (piece if len(piece) > 1 else range(piece.start, piece.start + 1) for piece in pieces)
@@ -142,3 +187,25 @@ def _merged(pieces: set[range]) -> list[range]:
         else:
             merged.append(piece)
     return merged
+
+
+def as_slice(piece: range) -> slice:
+    return slice(piece.start, piece.stop, piece.step)
+
+
+def site_mask(site_sets: Iterable[Sites], length: int) -> NDArray[np.bool_]:
+    mask = np.zeros(length, bool)
+    for sites in site_sets:
+        checkpoint()
+        for piece in sites:
+            mask[as_slice(piece)] = True
+    return mask
+
+
+def describe_sites(mask: NDArray[np.bool_]) -> str:
+    """The first runs of sites, counted from 1."""
+    runs = [
+        f"{run.start() + 1}-{run.end()}" if run.end() - run.start() > 1 else str(run.end())
+        for _, run in zip(range(21), re.finditer(b"\x01+", mask.tobytes()), strict=False)
+    ]
+    return ", ".join(runs[:20]) + " and more" * (len(runs) > 20)

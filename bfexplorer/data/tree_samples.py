@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from bfexplorer.data.contents import is_alignment
 from bfexplorer.data.formats.nexus_syntax import QUOTED, unquote
 from bfexplorer.data.formats.tree_files import TreeFile, TreeText, has_weights, is_tree_file, read_tree_file
 from bfexplorer.data.genes import check_enough_taxa
 from bfexplorer.data.limits import MAX_GENES, MAX_TREE_TAXA, MAX_TREES, check_limit
 from bfexplorer.data.names import counted, find_names, listing, name_key, shown, told_apart
-from bfexplorer.data.sources import Paths, Source, Upload, from_paths, from_uploads
+from bfexplorer.data.sources import Paths, Upload, from_paths, from_uploads
+from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
 from bfexplorer.trees.splits import Topology, unrooted
@@ -49,6 +51,9 @@ def read_tree_samples(
         skip: How many trees to drop from the start of each sample; the first 25% by default.
         rooted: Whether the position of the root is part of a topology.
         taxa: Prune every tree to these taxa, in this order.
+
+    Returns:
+        How often each sample has each topology, over one list of taxa, with `notes`.
     """
     return _read(from_paths(inputs), skip, rooted, taxa)
 
@@ -70,7 +75,7 @@ def holds_tree_samples(files: Iterable[Upload]) -> bool:
     for source in from_uploads(files):
         if is_tree_file(source):
             trees = True
-        elif re.match(r"\s*+(>|\d+\s+\d+\s)", source.text) or re.search(r"(?i)\snchar\s*+=", source.text):
+        elif is_alignment(source.text):
             return False
     return trees
 

@@ -96,8 +96,9 @@ def test_other_files_in_a_folder_are_listed_but_a_broken_gene_is_an_error():
 
 
 def test_two_files_with_one_gene_name_are_both_kept():
-    gene_set = read({"a/coi.fa": fasta(ONE), "b/coi.fa": fasta(TWO), "coi_2.fa": fasta(BOTH)})
-    assert spelled(gene_set) == {"coi": ONE, "coi_3": TWO, "coi_2": BOTH}
+    third = {name: dna[::-1] for name, dna in ONE.items()}
+    gene_set = read({"a/coi.fa": fasta(ONE), "b/coi.fa": fasta(TWO), "coi_2.fa": fasta(third)})
+    assert spelled(gene_set) == {"coi": ONE, "coi_3": TWO, "coi_2": third}
     assert noted(gene_set, "b/coi.fa is coi_3")
 
 

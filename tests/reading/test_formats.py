@@ -3,7 +3,7 @@
 import unicodedata
 
 import pytest
-from gene_files import BOTH, GENES, ONE, SETS, TAXA, TWO, fasta, matrix, nexus, noted, phylip, read, spelled
+from gene_files import GENES, ONE, SETS, TAXA, TWO, fasta, matrix, nexus, noted, phylip, read, spelled
 
 
 def lines(template, rows=ONE):
@@ -197,9 +197,3 @@ def test_an_accent_far_into_a_file(encoding):
 )
 def test_line_ends_and_spaces(form, old, new):
     assert spelled(read(ONE_GENE[form].replace(old, new) + "\n\n")) == {"one": ONE}
-
-
-def test_an_exclusion_is_reported_and_not_applied():
-    gene_set = read(nexus(blocks="begin mrbayes; exclude 1-3; end;"))
-    assert spelled(gene_set) == {"one": BOTH}
-    assert noted(gene_set, "'exclude' is not applied")

@@ -7,14 +7,30 @@ import gzip
 import os
 from contextlib import suppress
 
-from gene_files import BOTH, ONE, SETS, TWO, fasta, matrix, nexus, phylip, read, spelled, zipped
+from gene_files import (
+    BOTH,
+    ONE,
+    OTHER_FORMATS,
+    SETS,
+    TWO,
+    fasta,
+    matrix,
+    nexus,
+    phylip,
+    read,
+    spelled,
+    tarred,
+    zipped,
+)
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from bfexplorer.data.exports.writing import to_nexus
 from bfexplorer.data.inspection import inspect_genes
+from bfexplorer.data.name_tables import read_name_table
 from bfexplorer.data.names import name_key
 from bfexplorer.data.tree_samples import holds_tree_samples, read_uploaded_tree_samples
+from bfexplorer.data.user_trees import read_trees
 from bfexplorer.errors import InputError
 from bfexplorer.studies.genes.dissonance import measure_dissonance
 
@@ -29,10 +45,18 @@ fuzz = settings(
 
 PARTITIONS = r"""begin mrbayes; charset a = 1-6; charset 'b c' (characters=M) = 7-.\3, 8 9; charset d = a 10;
 partition p = 2: a, 7-.; set partition = p; charpartition * q = HKY+G:a, x: 7-9 11;
-codonposset * c = N: 1-3, 1: 4-.\3, 2: 5-.\3; exset * e = 1; end;"""
+codonposset * c = N: 1-3, 1: 4-.\3, 2: 5-.\3; exset * e = 1; exclude d; include 2 / only;
+wtset * w (vector) = 0 1 2; taxset t = 1-2 Pan; delete t; restore all; assume exset = e; end;"""
 ALIGNMENTS = [
     fasta(BOTH),
     phylip(ONE) + phylip(TWO),
+    *(write(ONE) for write in OTHER_FORMATS.values()),
+    "#mega\n!Format DataType=DNA indel=-;\n!Gene=a CodonStart=2;\n#"
+    + matrix(ONE).replace("\n", "\n#")[:-1]
+    + "!Domain=b;",
+    "4 18 G\nG 2 12 6\n" + matrix(BOTH) + "// notes",
+    "4 6 G\nG 2\n112 212\n" + matrix(TWO),
+    fasta({f"AB12345{number}.1 {name} sp. voucher": "MKLPEFIQ*" for number, name in enumerate(ONE)}),
     "4 18\n" + matrix(ONE) + "\n".join(TWO.values()),
     nexus(blocks=PARTITIONS).replace("ACGR", "ACG{AG}"),
     nexus(
@@ -78,8 +102,10 @@ def read_or_refuse(files, by="gene"):
         assert len(set(gene_set.names)) == len(gene_set.genes) > 0
         for gene in gene_set.genes:
             assert len(gene.states) == len(gene_set.taxa)
-            assert 1 <= gene.states.min() <= gene.states.max() <= 15
+            assert set(gene.states.ravel()) <= set(gene.alphabet.states.values())
         inspect_genes(gene_set).to_json()
+        gene_set.without_third_positions()
+        gene_set.translate()
 
 
 @fuzz
@@ -90,7 +116,16 @@ def test_damaged_alignments(text, by):
 
 @fuzz
 @given(
-    damaged([PARTITIONS, SETS, "DNA, one = 1-12\\3, 2\nGTR{1,2}, two = 13-18\n"]),
+    damaged(
+        [
+            PARTITIONS,
+            SETS,
+            "DNA, one = 1-12\\3, 2\nGTR{1,2}, two = 13-18\n",
+            "[data_blocks]\na = 1-9;\n[schemes]",
+            "begin sets; charset a = all.fa:CODON5, 1-9; charset 7 = all.fa: 10-.; "
+            "charpartition m = LG:a, MK:7; end;",
+        ]
+    ),
     st.sampled_from(["gene", "codon"]),
 )
 def test_damaged_partition_files(text, by):
@@ -104,6 +139,7 @@ def test_damaged_partition_files(text, by):
             zipped({"a.fa": fasta(ONE)}),
             gzip.compress(fasta(ONE).encode(), mtime=0),
             fasta(ONE).encode("utf-16"),
+            tarred({"a.fa": fasta(ONE)})[:2048],
         ],
         st.binary(max_size=3),
     )
@@ -124,11 +160,29 @@ def test_damaged_trees(text, rooted):
         result.to_json()
 
 
+@fuzz
+@given(damaged(TREES[:2]), damaged(['name,species\n"a 1",b\nc,d\n', "a\tb\n'c d' e"]))
+def test_damaged_user_trees_and_tables(trees, table):
+    with suppress(InputError):
+        assert all(len(tree) <= 1 for tree in read_trees(("t.tre", trees), "abde"))
+    with suppress(InputError):
+        assert all(old and new for old, new in read_name_table(("names", table)).items())
+
+
+@fuzz
+@given(damaged(ALIGNMENTS), damaged(ALIGNMENTS))
+def test_damaged_folders(first, second):
+    read_or_refuse({"Pan_1.fa": first, "Pan_1.x": second, "two.fa": fasta(TWO)})
+
+
 @st.composite
 def alignments(draw, names):
     taxa = draw(st.lists(names.filter(name_key), min_size=4, max_size=6, unique_by=name_key))
     sites = draw(st.integers(1, 25))
-    return {name: draw(st.text("ACGT-RYKB", min_size=sites, max_size=sites)) for name in taxa}
+    return {
+        name: draw(st.text("ACGT-RYKB", min_size=sites, max_size=sites).filter(lambda dna: dna.strip("-")))
+        for name in taxa
+    }
 
 
 @fuzz

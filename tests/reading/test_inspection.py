@@ -30,7 +30,9 @@ def test_genes_that_can_say_nothing_are_kept_and_listed():
 
 
 def test_names_stay_text_in_a_notebook():
-    assert "<b>" not in inspect_genes(read(nexus(blocks="begin sets; charset '<b>' = 5; end;")))._repr_html_()
+    assert (
+        "<b>" not in inspect_genes(read(nexus(blocks="begin sets; charset '<b>' = 1-.; end;")))._repr_html_()
+    )
 
 
 def test_command(tmp_path, capsys):
@@ -43,7 +45,14 @@ def test_command(tmp_path, capsys):
     result = json.loads(capsys.readouterr().out)
     assert result["taxa"] == ["Pan", "Homo, wise", "Gorilla", "Pongo"]
     assert result["genes"] == [
-        {"name": "two", "sites": 6, "taxa_present": 4, "variable_sites": 3, "missing_percent": 0}
+        {
+            "name": "two",
+            "sites": 6,
+            "taxa_present": 4,
+            "variable_sites": 3,
+            "missing_percent": 0,
+            "kind": "DNA",
+        }
     ]
     assert main(["inspect", str(path), "--by", "codon"]) == 0
     assert "4 taxa, 3 genes and 18 sites" in capsys.readouterr().out

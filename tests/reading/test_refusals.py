@@ -6,7 +6,7 @@ import zipfile
 import pytest
 from gene_files import BOTH, ONE, TAXA, TWO, fasta, matrix, nexus, phylip, read, refused, zipped
 
-from bfexplorer.data import limits, sources
+from bfexplorer.data import archives, limits
 
 WRITERS = {
     "fasta": fasta,
@@ -17,7 +17,6 @@ WRITERS = {
     "nexus": lambda rows: nexus(rows, ""),
     "nexus interleaved": lambda rows: nexus(rows, "", form="datatype=dna interleave"),
 }
-PROTEIN = dict(zip(TAXA, ("MKLPEFIQAGTW", "MKLPEFIQSGTW", "MRLPEFIQAGTW", "MKLPDFIQAGTW"), strict=True))
 
 
 @pytest.mark.parametrize("form", WRITERS)
@@ -32,18 +31,12 @@ def test_a_short_row_does_not_swallow_a_name_made_of_bases():
     refused(nexus({"A": "ACGT", "B": "AC", "C": "ACGT", "D": "ACGT"}, ""), "not aligned", "B (line 7) has 2")
 
 
-@pytest.mark.parametrize("form", WRITERS)
-def test_protein_even_when_labelled_dna(form):
-    refused(WRITERS[form](PROTEIN), "one.txt", "protein", "DNA only")
-
-
 def test_other_data_types():
-    refused(nexus(PROTEIN, "", form="datatype=protein"), "protein", "DNA only")
-    refused(nexus(dict.fromkeys(TAXA, "01"), "", form="datatype=standard"), "standard", "DNA only")
+    refused(nexus(dict.fromkeys(TAXA, "01"), "", form="datatype=standard"), "standard", "not DNA or protein")
 
 
 @pytest.mark.parametrize("form", WRITERS)
-@pytest.mark.parametrize("symbol", "E*7é")
+@pytest.mark.parametrize("symbol", "E+7é")
 def test_a_stray_symbol(form, symbol):
     refused(WRITERS[form](ONE | {"Pan": f"AC{symbol}TACGAACGT"}), "Pan", repr(symbol), "site 3")
 
@@ -93,7 +86,6 @@ def test_line_numbers_count_the_lines_in_comments():
         (nexus().replace("nchar=18", "nchar=many"), ("whole number",)),
         (nexus().replace("end;", "end", 1), ("line 11", "';'")),
         (nexus().replace("begin sets;", "begin sets"), ("';'",)),
-        (nexus().replace("begin sets", "Our genes\nbegin sets"), ("outside a block",)),
         (nexus(form="datatype=dna transpose"), ("transpose",)),
         (fasta(ONE).replace("Pan", ""), ("line 3", "no name")),
         (fasta(dict.fromkeys(TAXA, "")), ("no sequence data",)),
@@ -115,9 +107,10 @@ def test_phylip_that_reads_two_ways():
 
 def test_locus_names_in_headers():
     files = {
-        f"{gene}.fa": fasta({f"{name}_{gene}": dna for name, dna in ONE.items()}) for gene in ("coi", "cytb")
+        f"{len(gene)}.fa": fasta({f"{name}_{gene}": dna for name, dna in ONE.items()})
+        for gene in ("coi", "cytb")
     }
-    refused(files, "share almost no taxon names", "Homo_coi", "Homo_cytb", "locus name")
+    refused(files, "share almost no taxon names", "Homo_coi", "Homo_cytb", "--names")
 
 
 @pytest.mark.parametrize(
@@ -132,7 +125,10 @@ def test_locus_names_in_headers():
         (b"%PDF-1.7", "PDF"),
         (bytes(range(256)), "one.txt is"),
         (b"<!DOCTYPE html>", "web page"),
-        (b"CLUSTAL W", "Clustal"),
+        (b"CLUSTAL W", "no sequence data"),
+        (b">P1;Homo\nits gene\nMKL*", "PIR"),
+        (b"xread 4 2\na ACGT", "TNT"),
+        (b"PileUp\n MSF: 4 Type: N", "MSF"),
         (b"(a,b,(c,d));", "tree file"),
         (b"ACGT\nACGT", "line 1"),
         (zipped({"one.fa": fasta(ONE)})[:60], "damaged"),
@@ -188,7 +184,7 @@ def test_limits_on_nesting():
 
 
 def test_limit_on_size_counts_unpacked_bytes(monkeypatch):
-    monkeypatch.setattr(sources, "MAX_BYTES", 2**20)
+    monkeypatch.setattr(archives, "MAX_BYTES", 2**20)
     half = fasta(dict.fromkeys(BOTH, "A" * 150_000)).encode()
     assert read(gzip.compress(half)).genes[0].sites == 150_000
     for files in (

@@ -38,7 +38,7 @@ def test_blocks(block):
     ],
 )
 def test_ranges(ranges, numbers):
-    assert spelled(read(with_sets(f"charset x = {ranges};"))) == {"x": sites(*numbers)}
+    assert spelled(read(with_sets(f"charset x = {ranges};"), genes="x")) == {"x": sites(*numbers)}
 
 
 @pytest.mark.parametrize(
@@ -181,3 +181,51 @@ def test_atpase6_starts_at_a_third_position(shared_data):
     whole = read_genes(path, genes="ATPase6").genes[0].states
     assert (read_genes(path, genes="ATPase6", by="codon").genes[2].states == whole[:, ::3]).all()
     assert [gene.sites for gene in read_genes(path, by="codon").genes] == [697, 696, 697]
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        "charset 4501 = 1-12; charset 2 = 13-18; partition p = 2: 4501, 2; set partition = p;",
+        "charset 4501 = 1-12; charset 2 = 13-18; charset both = 4501 2;",
+    ],
+)
+def test_sets_named_by_numbers(commands):
+    assert spelled(read(with_sets(commands))) == {"4501": GENES["one"], "2": GENES["two"]}
+
+
+@pytest.mark.parametrize("fine", ["loci", "markers_v2"])
+def test_loci_are_chosen_over_genomes(fine):
+    sets = f"charpartition genomes = mt: 1-12, nuc: 13-18; charpartition {fine} = a: 1-6, b: 7-12, c: 13-18;"
+    assert read(with_sets(sets)).names == ("a", "b", "c")
+
+
+@pytest.mark.parametrize(
+    "commands",
+    ["charset stem = 3-8;", "charset primers = 1-6 12-18;", r"charset one = 1-.; charset p = 1-.\3 2-.\3;"],
+)
+def test_a_part_does_not_replace_its_gene(commands):
+    assert spelled(read(with_sets(commands))) == {"one": BOTH}
+
+
+def test_a_partition_file_may_choose_a_small_part():
+    assert spelled(read(fasta(BOTH), partitions=("p", "DNA, two = 13-18"))) == {"two": GENES["two"]}
+
+
+@pytest.mark.parametrize(
+    "commands, phrase",
+    [
+        (BY_CODON.replace(r"1-.\3", "1-."), "p2 and p1 overlap at site 2"),
+        (r"charset a1 = 1-12\3; charset a2 = 2-12; charset a3 = 3-12\3; charset b = 13-18;", "a2 lack a \\3"),
+        (r"charset a1 = 1-12\3; charset a2 = 2-12\3; charset a3 = 3-12\3; charset b = 12-18;", "a3 and b"),
+    ],
+)
+def test_a_mistyped_overlap_drops_nothing(commands, phrase):
+    refused(with_sets(commands), phrase)
+
+
+def test_a_faulty_codonposset_matters_only_to_codons():
+    text = with_sets(BY_GENE + r"codonposset * c = 1: 1-.\3, 2: 2-., 3: 3-.\3;")
+    assert spelled(read(text)) == GENES
+    assert noted(read(text), "codonposset is not used")
+    refused(text, "overlap", by="codon")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bfexplorer.data.limits import MAX_COMMANDS, MAX_NESTING, check_limit
-from bfexplorer.data.sources import Source
+from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
 
@@ -20,6 +20,8 @@ _COMMENT = re.compile(COMMENT)
 _QUOTED_OR_COMMENT = re.compile(f"{QUOTED}|{COMMENT}")
 _WORD = re.compile(rf"{QUOTED}|[=,:()]|[^\s=,:()]++")
 _KEYWORD = re.compile(r"\w*+")
+_BEGIN = re.compile(r"(?i)\bbegin\s++\w++\s*+\Z")
+_UNFINISHED = re.compile(r"(?i)(charset|charpartition|partition|exset)\s[^=\n]*+=")
 _MAX_WORDS = 2_000_000
 
 
@@ -36,8 +38,11 @@ class Command:
 
 def is_nexus(text: str) -> bool:
     start = _skip_padding(text, 0)
+    head = text[start : start + 2000]
     return bool(
-        re.match(r"(?i)\s*+#nexus", text) or re.match(r"(?i)begin\s+\w+\s*;", text[start : start + 99])
+        re.match(r"(?i)\s*+#nexus", text)
+        or re.match(r"(?i)begin\s+\w+\s*;", head)
+        or re.match(r"(?i)([^\n]*+\n){1,5}\s*+#nexus\s", head)  # below a title
     )
 
 
@@ -66,6 +71,9 @@ def statements(source: Source) -> Iterator[tuple[int, str, bool]]:
 def commands(source: Source) -> Iterator[Command]:
     block, count = "", 0
     for line, text, complete in statements(source):
+        # Like PAUP* and MrBayes, pass over remarks between blocks.
+        if not block and (begin := _BEGIN.search(text)) and not _UNFINISHED.match(text):
+            line, text = line + text.count("\n", 0, begin.start()), begin[0]
         split = _end(_KEYWORD, text, 0)
         keyword, text = text[:split].lower(), text[split:]
         count += keyword not in ("tree", "utree")

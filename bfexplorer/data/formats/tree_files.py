@@ -15,7 +15,7 @@ from bfexplorer.data.formats.nexus_syntax import (
     words,
 )
 from bfexplorer.data.limits import MAX_TREES, check_limit
-from bfexplorer.data.sources import Source
+from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
 
 _LENGTH = re.compile(r":[^,()]*")

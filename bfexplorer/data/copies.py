@@ -1,0 +1,166 @@
+"""Alignments that repeat others in the same input, and would make a gene count twice."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bfexplorer.data.alignment import Alignment
+from bfexplorer.data.names import listing, name_key
+from bfexplorer.data.text import file_path
+from bfexplorer.errors import InputError
+from bfexplorer.progress import checkpoint
+
+# What RAxML, RAxML-NG, IQ-TREE and editors add to the name of the file that they copy.
+_COPY = re.compile(
+    r"(?i)(\.raxml)?\.(reduced(\.phy|\.partition)?|(uniqueseq|varsites)(\.phy)?|bak|orig"
+    r"|best_(scheme|model)(\.nex)?)$"
+)
+_SAME = np.frombuffer(bytes.maketrans(b"U?NX~", b"T----"), np.uint8)  # programs respell these
+_LONGEST = 10  # alignments that are tried as concatenations
+_TELLING = 20  # sites, below which a match may be chance
+_SEARCH = 2 * 10**9  # symbols searched in vain before an alignment is taken to be no concatenation
+
+
+def is_program_copy(file: str) -> bool:
+    return bool(_COPY.search(file_path(file).name))
+
+
+def without_program_copies(alignments: list[Alignment]) -> tuple[list[Alignment], list[str]]:
+    """Leave out each `.reduced` and the like whose original is here, by its name or by its sequences."""
+    originals = [each for each in alignments if not is_program_copy(each.file)]
+    names = {name for each in originals for name in (file_path(each.file).name, file_path(each.file).stem)}
+    kept: list[Alignment] = []
+    copies: list[Alignment] = []
+    for each in alignments:
+        original = _COPY.sub("", file_path(each.file).name)
+        repeats = is_program_copy(each.file) and (
+            original in names or any(_is_part(each, other) for other in originals[:200])
+        )
+        (copies if repeats else kept).append(each)
+        names |= {original} if is_program_copy(each.file) else set()
+    return kept, [f"Left out, as copies that another program made: {_files(copies)}."] * bool(copies)
+
+
+def without_second_copies(alignments: list[Alignment], *, chosen: bool) -> tuple[list[Alignment], list[str]]:
+    """Leave out a gene saved again under a related name, as in another format.
+
+    A trimmed copy is an error, unless the genes were `chosen` by name.
+    """
+    by_stem: dict[str, list[Alignment]] = {}
+    copies, notes = set(), []
+    for each in sorted(alignments, key=lambda each: (len(each.name), not each.sets, -len(each.taxa))):
+        checkpoint()
+        starts = [each.name[: cut.start()] for cut in re.finditer(r"[\W_]|$", each.name)]
+        for other in (other for start in starts for other in by_stem.get(start.casefold(), [])[:10]):
+            if other.file == each.file or other in copies:
+                continue
+            small, large = sorted((each, other), key=lambda one: one.symbols.size)
+            # A copy that the user both renamed and named as an input is meant.
+            meant = not each.found and each.name.split(".")[0] != other.name.split(".")[0]
+            if meant or not _is_part(small, large):
+                continue
+            if small.sites == large.sites:
+                copies.add(small)
+                notes.append(f"Left out {small.file}, which repeats {large.file}.")
+                break
+            if not chosen and small.sites >= _TELLING and 2 * small.sites > large.sites:
+                raise InputError(
+                    f"{small.file} is {large.file} with some sites removed, so the gene would count twice. "
+                    "Give only one of them."
+                )
+        by_stem.setdefault(each.name.casefold(), []).append(each)
+    kept = [each for each in alignments if each not in copies]
+    twins: dict[int, list[str]] = {}
+    for each in kept:
+        twins.setdefault(hash((*each.taxa, each.symbols.tobytes())), []).append(each.name)
+    if same := [" = ".join(names) for names in twins.values() if names[1:]]:
+        notes.append(f"These genes are identical, and each is counted: {listing(same)}.")
+    return kept, notes
+
+
+def without_concatenations(
+    alignments: list[Alignment], *, partitioned: bool
+) -> tuple[list[Alignment], list[str]]:
+    """Leave out an alignment that only joins others, or those others if it is to be `partitioned`."""
+    notes = []
+    for long in sorted(alignments, key=lambda each: -each.sites)[:_LONGEST]:
+        if long not in alignments:
+            continue
+        shorter = [each for each in alignments if each.sites < long.sites and each.file != long.file]
+        covered, parts = np.zeros(long.sites, bool), []
+        for part, start in _parts_of(long, shorter):
+            covered[start : start + part.sites] = True
+            parts.append(part)
+        whole = len(parts) > 1 and bool(np.all(_SAME[long.symbols[:, ~covered]] == ord("-")))
+        if whole and partitioned:
+            alignments = [each for each in alignments if each not in parts]
+            notes.append(f"Left out, as they are in {long.file} too: {_files(parts)}.")
+        elif whole:
+            alignments = [each for each in alignments if each is not long]
+            notes.append(f"Left out {long.file}, which is a concatenation of {_files(parts)}.")
+        elif telling := [
+            part for part in parts if part.sites >= _TELLING and np.ptp(part.symbols, axis=0).any()
+        ]:
+            raise InputError(
+                f"{long.file} holds {_files(telling)} as well as other sites, so some would count twice. "
+                "Give the concatenation or the separate genes, not both."
+            )
+    return alignments, notes
+
+
+def _files(alignments: Sequence[Alignment]) -> str:
+    return listing(dict.fromkeys(file_path(each.file).name for each in alignments), 20)
+
+
+def _rows(alignment: Alignment) -> dict[str, int]:
+    return {name_key(name).casefold(): row for row, name in enumerate(alignment.taxa)}
+
+
+def _is_part(small: Alignment, large: Alignment) -> bool:
+    """Whether one alignment is another with some taxa or sites removed."""
+    own, others = _rows(small), _rows(large)
+    if small.sites > large.sites or not own.keys() <= others.keys():
+        return False
+    part, whole = _SAME[small.symbols[list(own.values())]], _SAME[large.symbols[[others[key] for key in own]]]
+    if small.sites == large.sites:
+        return np.array_equal(part, whole)
+    remaining = _columns(whole)
+    return all(column in remaining for column in _columns(part))
+
+
+def _columns(symbols: NDArray[np.uint8]) -> Iterator[bytes]:
+    return (column.tobytes() for column in symbols.T)
+
+
+def _parts_of(long: Alignment, others: Sequence[Alignment]) -> Iterator[tuple[Alignment, int]]:
+    """The alignments that stand whole in a longer one, each with its first site there."""
+    rows = _rows(long)
+    keys = {name: name_key(name).casefold() for name in {name for each in others for name in each.taxa}}
+    texts: dict[int, bytes] = {}
+    position = misses = 0
+    for other in others:
+        checkpoint()
+        shared = [(row, rows[keys[name]]) for row, name in enumerate(other.taxa) if keys[name] in rows]
+        if 2 * len(shared) <= len(other.taxa):
+            continue
+        own, theirs = map(list, zip(*shared, strict=True))
+        probes = [_SAME[other.symbols[row]].tobytes() for row in own[:3]]
+        best = min(range(len(probes)), key=lambda index: probes[index].count(b"-"))
+        if theirs[best] not in texts:
+            texts[theirs[best]] = _SAME[long.symbols[theirs[best]]].tobytes()
+        # Genes are most often joined in the order of their files.
+        for origin in (position, 0):
+            start = texts[theirs[best]].find(probes[best], origin)
+            end = start + other.sites
+            if start >= 0 and np.array_equal(
+                _SAME[long.symbols[theirs, start:end]], _SAME[other.symbols[own]]
+            ):
+                position = end
+                yield other, start
+                break
+        else:
+            misses += 1
+            if not position and misses * long.sites > _SEARCH:
+                return

@@ -1,0 +1,80 @@
+"""The sites and taxa that a file says to leave out, as MrBayes and PAUP* would."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bfexplorer.data.alignment import Alignment
+from bfexplorer.data.names import counted, listing, shown
+from bfexplorer.data.site_sets import Definition, Resolver, SiteSets, describe_sites, set_key, site_mask
+from bfexplorer.errors import InputError
+
+# PAUP* defines these sets from the data.
+_BY_SYMBOL = {"gapped": b"-", "missambig": b"-?NXRYSWKMBDHV"}
+_BY_VARIATION = ("constant", "uninf")
+
+
+def excluded_sites(alignment: Alignment, resolver: Resolver) -> tuple[NDArray[np.bool_], list[str]]:
+    """Which sites are excluded or have no weight, after every command in turn, and notes."""
+    sets, notes = alignment.sets, []
+    excluded = np.zeros(alignment.sites, bool)
+    for command in sets.exclusions:
+        keys = [set_key(word) for word in command.words if set_key(word) not in sets.charsets]
+        special = [key for key in keys if key in (*_BY_SYMBOL, *_BY_VARIATION)]
+        words = tuple(word for word in command.words if set_key(word) not in special)
+        named = _mask(Definition(command.name, words, command.where), resolver)
+        for key in special:
+            if key in _BY_SYMBOL:
+                named |= np.isin(alignment.symbols, list(_BY_SYMBOL[key])).any(axis=0)
+            elif command.name != "include":
+                notes.append(f"'exclude {key}' is not applied, since the likelihood needs those sites.")
+        excluded = excluded & ~named if command.name == "include" else excluded | named
+    if sets.zero_weights:
+        excluded |= _mask(sets.zero_weights, resolver)
+    if sets.other_weights:
+        notes.append("weights other than 0 are ignored, so each site counts once.")
+    if excluded.any():
+        count = counted(int(excluded.sum()), "excluded site")
+        notes.append(f"left out {count}: {describe_sites(excluded)}. Codon positions are counted with them.")
+    return excluded, notes
+
+
+def _mask(definition: Definition, resolver: Resolver) -> NDArray[np.bool_]:
+    return site_mask([resolver.sites(definition)] if definition.words else [], resolver.length)
+
+
+def delete_taxa(
+    alignments: Sequence[Alignment], sets: SiteSets, file: str, order: Sequence[str] = ()
+) -> None:
+    """Apply a file's `delete` and `restore`. Taxa are numbered in `order`, or as the alignments have them."""
+    if not sets.deletions:
+        return
+    taxa = list(
+        dict.fromkeys([*map(set_key, order), *(set_key(t) for each in alignments for t in each.taxa)])
+    )
+    # A list of taxa is written as a list of sites is, so each taxon is a set of one.
+    known = {key: Definition(key, (f"{n}-{n}",), file) for n, key in enumerate(taxa, 1) if not key.isdigit()}
+    resolver = Resolver(SiteSets(sets.taxsets | known), len(taxa))
+    deleted = np.zeros(len(taxa), bool)
+    for command in sets.deletions:
+        try:
+            named = _mask(command, resolver)
+        except InputError:
+            raise InputError(
+                f"{command.where}: '{command.name} {shown(' '.join(command.words))}' names a taxon or taxset "
+                f"that is not among the {len(taxa)} taxa. Correct or remove it."
+            ) from None
+        deleted = deleted | named if command.name == "delete" else deleted & ~named
+    gone = {key for key, is_deleted in zip(taxa, deleted, strict=True) if is_deleted}
+    names = dict.fromkeys(name for each in alignments for name in each.taxa if set_key(name) in gone)
+    for alignment in alignments:
+        rows = [row for row, name in enumerate(alignment.taxa) if name not in names]
+        if not rows:
+            raise InputError(f"{file} deletes every taxon of {shown(alignment.name)}. Remove 'delete'.")
+        alignment.symbols = alignment.symbols[rows]
+        alignment.taxa = [alignment.taxa[row] for row in rows]
+        alignment.lines = [alignment.lines[row] for row in rows]
+    if names:
+        count = counted(len(names), "deleted taxon", "deleted taxa")
+        alignments[0].notes.append(f"{file}: left out {count}: {listing(names, 20)}.")

@@ -1,0 +1,122 @@
+"""Whether each gene is DNA or protein, and its symbols as states."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from bfexplorer.data.genes import Gene
+from bfexplorer.data.names import listing, shown
+from bfexplorer.data.partitioning import Cut
+from bfexplorer.data.symbols import INVALID, UNKNOWN, looks_like_protein, share_of_bases, state_table
+from bfexplorer.data.text import file_path
+from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
+
+# Genes up to this long may be peptides that happen to have only A, C, G and T. The shortest DNA loci in use,
+# tRNAs, are longer.
+SHORT = 60
+_BY_SUFFIX = dict.fromkeys((".faa", ".pep", ".aa", ".prot"), Alphabet.PROTEIN)
+_BY_SUFFIX |= dict.fromkeys((".fna", ".ffn", ".nuc", ".nt", ".cds"), Alphabet.DNA)
+_SAMPLE = 200_000
+
+
+def stated_alphabet(kind: str | None) -> Alphabet | None:
+    for alphabet in Alphabet:
+        if str(kind).lower() == alphabet.lower():
+            return alphabet
+    if kind is not None:
+        raise InputError(f"The kind of sequence is dna or protein, not {shown(str(kind))}.")
+    return None
+
+
+def choose_alphabets(cuts: Sequence[Cut], stated: Alphabet | None) -> tuple[list[Alphabet], list[str]]:
+    """Each gene's alphabet, and notes. A gene that could be either goes with most of the others."""
+    certain = [_certain_alphabet(cut, stated) for cut in cuts]
+    mostly_protein = certain.count(Alphabet.PROTEIN) > certain.count(Alphabet.DNA)
+    usual = Alphabet.PROTEIN if mostly_protein else Alphabet.DNA
+    doubtful = [cut.name for cut, alphabet in zip(cuts, certain, strict=True) if alphabet is None]
+    notes = [f"Could be DNA or protein, and read as {usual}, like most of the genes: {listing(doubtful)}."]
+    return [each or usual for each in certain], notes * bool(doubtful and Alphabet.PROTEIN in certain)
+
+
+def encode(cut: Cut, alphabet: Alphabet) -> tuple[Gene, list[str]]:
+    """The gene, and what its unusual symbols were taken for."""
+    symbols = cut.symbols.tobytes()
+    encoded = bytearray(symbols.translate(state_table(alphabet)))
+    if (stray := encoded.find(INVALID)) >= 0:
+        row, column = divmod(stray, cut.symbols.shape[1])
+        raise _stray_symbol(cut, row, column, alphabet)
+    remarks = {
+        b"!": "MACSE's frameshift mark, !, is read as missing data",
+        b"*": "The mark of a stop codon, *, is read as missing data",
+    }
+    if alphabet is Alphabet.PROTEIN:
+        remarks |= dict.fromkeys((b"U", b"O"), "The rare amino acids U and O are read as missing data")
+    states = np.frombuffer(encoded, np.uint8).reshape(cut.symbols.shape)
+    gene = Gene(cut.name, states, cut.codon_positions if alphabet is Alphabet.DNA else None, alphabet)
+    return gene, list(dict.fromkeys(remark for symbol, remark in remarks.items() if symbol in symbols))
+
+
+def _certain_alphabet(cut: Cut, stated: Alphabet | None) -> Alphabet | None:
+    step = cut.symbols.size // _SAMPLE + 1
+    sample = cut.symbols[:, :: step + (step % 3 == 0)].tobytes()
+    protein, bases = looks_like_protein(sample), share_of_bases(sample)
+    plainly_dna = bases >= 0.75 and cut.symbols.shape[1] > SHORT and bool(sample.strip(UNKNOWN))
+    gene = f"{cut.file}: {shown(cut.name)}"
+    if (stated or cut.label) is Alphabet.DNA and protein:
+        cure = "Leave the kind to be detected" if stated else "Correct the label, or give the kind as protein"
+        raise InputError(f"{gene} is labelled DNA, but its sequences are protein. {cure} (--kind).")
+    if not stated and cut.label is Alphabet.PROTEIN and plainly_dna and bases > 0.95:
+        raise InputError(
+            f"{gene} is labelled protein, but its sequences are DNA. Correct the data type or model in the "
+            "file, or give the kind (--kind)."
+        )
+    if stated or cut.label:
+        return stated or cut.label
+    if protein:
+        _check_only_protein(cut)
+        return Alphabet.PROTEIN
+    return Alphabet.DNA if plainly_dna else _BY_SUFFIX.get(file_path(cut.file).suffix.lower())
+
+
+def _check_only_protein(cut: Cut) -> None:
+    """Bases are also amino acids, so DNA inside a protein alignment would be misread in silence."""
+    is_base, is_known = np.zeros(256, bool), np.ones(256, bool)
+    is_base[list(b"ACGTU")], is_known[list(UNKNOWN + b"N")] = True, False
+    known, bases = np.zeros((2, cut.symbols.shape[1]), np.int32)
+    for taxon, row in zip(cut.taxa, cut.symbols, strict=True):
+        row_known, row_bases = is_known[row], is_base[row]
+        if np.count_nonzero(row_bases) > max(SHORT, 0.95 * np.count_nonzero(row_known)):
+            raise InputError(
+                f"{cut.file}: {shown(cut.name)} is protein, but the sequence of {shown(taxon)} is DNA. "
+                "Translate or remove it."
+            )
+        known += row_known
+        bases += row_bases
+    columns = np.flatnonzero(known)
+    if run := re.search(b"\x01{%d,}" % (SHORT + 1), (bases >= 0.7 * known)[columns].tobytes()):
+        first, last = (cut.site_number(columns[index]) for index in (run.start(), run.end() - 1))
+        raise InputError(
+            f"{cut.file}: {shown(cut.name)} is protein, but sites {first} to {last} or so are DNA. Add a "
+            "partition file that says where each gene is, or give the kind as protein (--kind)."
+        )
+
+
+def _stray_symbol(cut: Cut, row: int, column: int, alphabet: Alphabet) -> InputError:
+    code = cut.symbols[row, column]
+    symbol = repr(chr(code)) if code < 128 else "a choice of states in brackets"
+    cure = "Use A, C, G, T, U, IUPAC codes, '-' or '?'."
+    if alphabet is Alphabet.PROTEIN:
+        cure = "Use the one-letter codes, '-' or '?'."
+    if chr(code) == ".":
+        cure = "It could be a gap or a match: write '-' or the letter, or declare a NEXUS matchchar."
+    elif chr(code) in "01":
+        cure = "If these sites are not sequence, label them BIN in a partition file."
+    elif looks_like_protein(cut.symbols[row].tobytes()) and alphabet is Alphabet.DNA:
+        cure = "This sequence looks like protein, and the others like DNA."
+    where = f"{cut.file}, line {cut.lines[row]}" if cut.lines[row] else cut.file
+    return InputError(
+        f"{where}: {shown(cut.taxa[row])} has {symbol} at site {cut.site_number(column)}, "
+        f"which is not {alphabet}. {cure}"
+    )
