@@ -10,7 +10,7 @@ MISSING = 15  # a gap or an unknown letter, in either alphabet
 
 _BASES, _IUPAC = "ACGT", "ACMGRSVTWYHKDB"  # in this order, a DNA state is the bits of the bases it allows
 _AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
-_AMBIGUOUS_AMINO_ACIDS = {"B": "ND", "Z": "QE", "J": "IL"}
+AMBIGUOUS_AMINO_ACIDS = {"B": "ND", "Z": "QE", "J": "IL"}
 _FIRST_AMINO_ACID = 16
 
 
@@ -30,7 +30,7 @@ class Alphabet(StrEnum):
         """The state of each symbol that we write."""
         if self is Alphabet.DNA:
             return {symbol: state for state, symbol in enumerate(_IUPAC, 1)} | {"-": MISSING}
-        symbols = [*_AMINO_ACIDS, *_AMBIGUOUS_AMINO_ACIDS]
+        symbols = [*_AMINO_ACIDS, *AMBIGUOUS_AMINO_ACIDS]
         return {symbol: state for state, symbol in enumerate(symbols, _FIRST_AMINO_ACID)} | {"-": MISSING}
 
     @cached_property
@@ -44,7 +44,7 @@ class Alphabet(StrEnum):
         if self is Alphabet.DNA:
             return np.arange(MISSING + 1, dtype=np.uint32)
         table = np.zeros(max(self.states.values()) + 1, np.uint32)
-        meanings = _AMBIGUOUS_AMINO_ACIDS | {"-": _AMINO_ACIDS}
+        meanings = AMBIGUOUS_AMINO_ACIDS | {"-": _AMINO_ACIDS}
         for symbol, state in self.states.items():
             table[state] = sum(1 << _AMINO_ACIDS.index(letter) for letter in meanings.get(symbol, symbol))
         return table

@@ -1,12 +1,11 @@
 """MrBayes and IQ-TREE accept what we export, and understand it as we mean it."""
 
 import re
-import shutil
-import subprocess
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from other_programs import run
 
 from bfexplorer.data.exports.group_export import export_groups
 from bfexplorer.data.exports.mrbayes import stepping_stone_file
@@ -25,16 +24,6 @@ def awkward():
     source = simulate_volvocales()
     genes = tuple(Gene(name, gene.states[:, :90]) for name, gene in zip(NAMES, source.genes, strict=False))
     return replace(source, taxa=TAXA, genes=genes)
-
-
-def run(command, folder):
-    if not shutil.which(command[0]):
-        pytest.skip(f"needs {command[0]}")
-    done = subprocess.run(
-        command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120
-    )
-    assert done.returncode == 0, done.stdout[-1500:] + done.stderr
-    return done.stdout
 
 
 def stepping_stone(gene_set, folder, **options):

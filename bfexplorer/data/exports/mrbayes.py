@@ -1,26 +1,40 @@
 """MrBayes files with exactly our model and priors, so that any result can be checked."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from bfexplorer.data.exports.writing import charsets, data_block, renamings, site_ranges, with_plain_names
-from bfexplorer.data.genes import GeneSet
+from bfexplorer.data.exports.writing import charsets, data_block, renamings, with_plain_names
+from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
+from bfexplorer.models.blocks import EXCHANGEABILITIES, FREQUENCIES, INVARIANT, KAPPA, SHAPE, Block, Dirichlet
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE, parse_models
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.sharing import CONCATENATED, MODELS, MULTIPLIERS, UNLINKED, parse_models
+from bfexplorer.models.substitution import GeneModels, SubstitutionModel, models_for
 
 GENERATIONS = 1_000_000
 STEPS = 50
 _MAX_CATEGORIES = 19
 _MAX_INTEGER = 2**31 - 1
 
+# What MrBayes calls each block and its prior.
+_BLOCKS = {
+    FREQUENCIES: ("statefreq", "dirichlet"),
+    KAPPA: ("tratio", "beta"),
+    EXCHANGEABILITIES: ("revmat", "dirichlet"),
+    SHAPE: ("shape", "exponential"),
+    INVARIANT: ("pinvar", "uniform"),
+}
+# Its cpREV differs a little from IQ-TREE's, which is ours.
+_MATRICES = {"LG": "lg", "WAG": "wag", "JTT": "jones", "mtREV": "mtrev"}
+
 
 def stepping_stone_file(
     gene_set: GeneSet,
     *,
     sharing: str = CONCATENATED,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     priors: Priors = Priors(),
     generations: int = GENERATIONS,
     runs: int = 2,
@@ -28,8 +42,8 @@ def stepping_stone_file(
 ) -> str:
     """A NEXUS file on which `mb FILE` estimates one model's marginal likelihood (Xie et al. 2011).
 
-    For SEPARATE it analyses each gene in turn, and the estimates are to be summed. Each analysis is `runs`
-    independent, unheated chains of `generations` each. Priors that MrBayes cannot express raise InputError.
+    It analyses each of the model's parts in turn, such as each gene of SEPARATE, and the estimates are to be
+    summed. The arguments are those of `stepping_stone_files`.
     """
     if len(parse_models(sharing)) > 1:
         raise InputError(f"One MrBayes file holds one of {', '.join(MODELS)}.")
@@ -44,34 +58,45 @@ def stepping_stone_file(
         f"ss ngen={generations} nsteps={STEPS} nruns={runs} nchains=1 samplefreq={interval} "
         f"printfreq={generations // 10} diagnfreq={generations // 10}"
     )
-    commands = model_commands(plain, sharing, SubstitutionModel.parse(model), priors)
-    if seed is not None:
-        number = (seed - 1) % (_MAX_INTEGER - 1) + 1
-        commands.insert(0, f"set seed={number} swapseed={number};")
-    if sharing == SEPARATE:
-        commands.append("[The marginal likelihood of SEPARATE is the sum over these analyses.]")
-        # MrBayes never lets every site be excluded, and here it would take a name such as all_2 for "all".
-        others = f"{plain.genes[0].sites + 1}-." if len(plain.genes) > 1 else ""
-        for name, sites in zip(plain.names, site_ranges(plain), strict=True):
-            commands.append(f"include {sites};" + f" exclude {others};" * bool(others))
-            commands.append(f"{sampling} filename=separate.{name};")
-            others = sites
-    else:
-        commands.append(f"{sampling} filename={sharing};")
-    return mrbayes_file(plain, commands, renamings(gene_set, plain))
+    model, parts = models_for(model, gene_set.alphabets), sharing.parts(range(len(plain.genes)))
+    number = None if seed is None else (seed - 1) % (_MAX_INTEGER - 1) + 1
+    analyses = []
+    for part in parts:
+        genes = replace(plain, genes=tuple(plain.genes[gene] for gene in part.genes))
+        commands = [f"set seed={number} swapseed={number};"] * (number is not None and not analyses)
+        commands += part_commands(genes, part.edges, model, priors)
+        commands.append(f"{sampling} filename={sharing}{f'.{genes.names[0]}' * (len(parts) > 1)};")
+        analyses += _analysis(genes, commands)
+    comments = [f"[{new} was {_comment_text(old)}]" for old, new in renamings(gene_set, plain)]
+    if len(parts) > 1:
+        comments.append(f"[The marginal likelihood of {sharing.upper()} is the sum over these analyses.]")
+    return "\n".join(["#NEXUS", *comments, *analyses, ""])
 
 
 def stepping_stone_files(
     gene_set: GeneSet,
     *,
     models: str | Iterable[str] = MODELS,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     priors: Priors = Priors(),
     generations: int = GENERATIONS,
     runs: int = 2,
     seed: int | None = None,
 ) -> dict[str, str]:
-    """A whole comparison: the name and text of a `stepping_stone_file` for each of `models`."""
+    """MrBayes files that check a comparison by stepping-stone sampling (Xie et al. 2011).
+
+    Args:
+        gene_set: The genes.
+        models: The sharing models to write a file for.
+        model: The substitution model; by default GTR+G for DNA and LG+G for protein.
+        priors: Priors or a model that MrBayes cannot express, such as +C20, raise InputError.
+        generations: Of each run.
+        runs: How many independent, unheated chains each analysis has.
+        seed: For MrBayes; without one it takes the time.
+
+    Returns:
+        Each file's name and text. Where a file holds several analyses, sum their estimates.
+    """
     return {
         f"{sharing}.nex": stepping_stone_file(
             gene_set,
@@ -86,33 +111,62 @@ def stepping_stone_files(
     }
 
 
-def mrbayes_file(plain: GeneSet, commands: list[str], renamed: Iterable[tuple[str, str]] = ()) -> str:
+def mrbayes_file(plain: GeneSet, commands: list[str]) -> str:
     """The data, whose names must be plain already, and a block that runs `commands`."""
-    comments = [f"[{new} was {_comment_text(old)}]" for old, new in renamed]
-    block = [
-        "  set autoclose=yes nowarnings=yes;",
-        *charsets(plain),
-        *(f"  {command}" for command in commands),
-    ]
-    return "\n".join(["#NEXUS", *comments, *data_block(plain), "begin mrbayes;", *block, "end;", ""])
+    return "\n".join(["#NEXUS", *_analysis(plain, commands), ""])
 
 
-def model_commands(plain: GeneSet, sharing: str, model: SubstitutionModel, priors: Priors) -> list[str]:
-    """The commands that give each gene its own parameters, and share the tree as `sharing` says."""
-    count = len(plain.genes)
-    partitioned = count > 1 and sharing != SEPARATE
-    every_gene = "applyto=(all) " * partitioned
-    commands = []
-    if partitioned:
+def _analysis(plain: GeneSet, commands: list[str]) -> list[str]:
+    """In MrBayes a data block replaces the one before, and resets the model."""
+    settings = ["begin mrbayes;", "  set autoclose=yes nowarnings=yes;", *charsets(plain)]
+    return [*data_block(plain), *settings, *(f"  {command}" for command in commands), "end;"]
+
+
+def check_expressible(model: GeneModels, priors: Priors) -> None:
+    """Raise an InputError that says why, if MrBayes cannot be given this model and these priors."""
+    for each in model.models:
+        if each.components > 1:
+            raise InputError(f"MrBayes has no mixtures of frequency profiles, so it cannot run {each}.")
+        if each.categories > _MAX_CATEGORIES:
+            raise InputError(
+                f"MrBayes takes at most {_MAX_CATEGORIES} rate categories, so it cannot run {each}."
+            )
+        if each.invariant and priors.invariant != (1, 1):
+            raise InputError(
+                "MrBayes has only a uniform prior on the proportion of invariant sites, so it cannot run "
+                f"{INVARIANT.prior(priors)}. Use invariant=1,1."
+            )
+
+
+def model_commands(plain: GeneSet, sharing: str, model: GeneModels, priors: Priors) -> list[str]:
+    """The `part_commands` for all the genes, with edges as in the first part of this sharing model."""
+    return part_commands(
+        plain, parse_models(sharing)[0].parts(range(len(plain.genes)))[0].edges, model, priors
+    )
+
+
+def part_commands(plain: GeneSet, edges: str, model: GeneModels, priors: Priors) -> list[str]:
+    """The commands that put genes on one topology, each with its own parameters. `edges` is a treatment."""
+    check_expressible(model, priors)
+    count, commands = len(plain.genes), []
+    if count > 1:
         commands += [f"partition genes = {count}: {', '.join(plain.names)};", "set partition=genes;"]
-    commands.append(f"lset {every_gene}{_likelihood_settings(model)};")
-    parameters = dict(_parameter_priors(model, priors))
-    commands += [f"prset {every_gene}{name}pr={prior};" for name, prior in parameters.items()]
+
+    def apply_to(numbers: Sequence[int]) -> str:
+        return f"applyto=({'all' if len(numbers) == count else ','.join(map(str, numbers))}) " * (count > 1)
+
+    owners: dict[tuple[str, str], list[int]] = {}
+    for number, gene in enumerate(plain.genes, 1):
+        for command in _gene_settings(gene, model.of(gene.alphabet), priors):
+            owners.setdefault(command, []).append(number)
+    commands += [f"{verb} {apply_to(numbers)}{setting};" for (verb, setting), numbers in owners.items()]
+    every_gene = apply_to(range(count))
     commands.append(f"prset {every_gene}topologypr=uniform brlenspr=unconstrained:{_edge_prior(priors)};")
-    if partitioned:
-        unlinked = [*parameters, *["brlens"] * (sharing == HETERO)]
+    if count > 1:
+        unlinked = [name for block, (name, _) in _BLOCKS.items() if block in (FREQUENCIES, *model.blocks)]
+        unlinked += ["brlens"] * (edges == UNLINKED)
         commands.append(f"unlink {' '.join(f'{name}=(all)' for name in unlinked)};")
-        if sharing == CONCATENATED:
+        if edges == MULTIPLIERS:
             shares = _call("dirichlet", *[priors.multiplier_concentration] * count)
             commands.append(
                 f"prset {every_gene}ratepr={'variable' if priors.multiplier_concentration == 1 else shares};"
@@ -120,32 +174,34 @@ def model_commands(plain: GeneSet, sharing: str, model: SubstitutionModel, prior
     return commands
 
 
-def _likelihood_settings(model: SubstitutionModel) -> str:
-    if model.categories > _MAX_CATEGORIES:
-        raise InputError(
-            f"MrBayes takes at most {_MAX_CATEGORIES} rate categories, so it cannot run {model}."
-        )
+def _gene_settings(gene: Gene, model: SubstitutionModel, priors: Priors) -> Iterator[tuple[str, str]]:
+    """Each command, and what it sets for this gene."""
     rates = [["equal", "propinv"], ["gamma", "invgamma"]][model.gamma][model.invariant]
-    kinds = {"JC": 1, "HKY": 2, "GTR": 6}[model.family]
-    return f"nst={kinds} rates={rates}" + f" ngammacat={model.categories}" * model.gamma
+    rates = f"rates={rates}" + f" ngammacat={model.categories}" * model.gamma
+    if model.alphabet is Alphabet.DNA:
+        yield (
+            "lset",
+            f"nst={1 + sum(b.dimension for b in model.blocks if b in (KAPPA, EXCHANGEABILITIES))} {rates}",
+        )
+        if FREQUENCIES not in model.blocks:  # left alone, nst=1 would estimate them, which is F81
+            yield "prset", "statefreqpr=fixed(equal)"
+    elif model.frequencies or model.family not in _MATRICES:  # a named matrix keeps its own frequencies
+        fixed = model.fixed_parameters(gene.states)
+        yield "lset", rates
+        yield "prset", f"aamodelpr=fixed(gtr) aarevmatpr={_call('fixed', *fixed.exchangeabilities)}"
+        yield "prset", f"statefreqpr={_call('fixed', *fixed.frequencies)}"
+    else:
+        yield "lset", rates
+        yield "prset", f"aamodelpr=fixed({_MATRICES[model.family]})"
+    for block in _BLOCKS:
+        if block in model.blocks:
+            yield "prset", _block_prior(block, priors)
 
 
-def _parameter_priors(model: SubstitutionModel, priors: Priors) -> Iterator[tuple[str, str]]:
-    # Left alone, nst=1 would estimate the frequencies, which is F81.
-    yield "statefreq", "fixed(equal)" if model.family == "JC" else _call("dirichlet", *priors.frequencies)
-    if model.family == "HKY":
-        yield "tratio", _call("beta", *priors.kappa)
-    if model.family == "GTR":
-        yield "revmat", _call("dirichlet", *priors.exchangeabilities)
-    if model.gamma:
-        yield "shape", _call("exponential", priors.shape_rate)
-    if model.invariant:
-        if priors.invariant != (1, 1):
-            raise InputError(
-                "MrBayes has only a uniform prior on the proportion of invariant sites, so it cannot run "
-                f"{_call('Beta', *priors.invariant)}. Use invariant=1,1."
-            )
-        yield "pinvar", "uniform(0,1)"
+def _block_prior(block: Block, priors: Priors) -> str:
+    (name, distribution), prior = _BLOCKS[block], block.prior(priors)
+    numbers = prior.concentrations if isinstance(prior, Dirichlet) else (prior.rate,)
+    return f"{name}pr={_call(distribution, *((0, 1) if block == INVARIANT else numbers))}"
 
 
 def _edge_prior(priors: Priors) -> str:

@@ -3,40 +3,83 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.data.alignment import SYMBOLS
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.names import plain_names, told_apart
+from bfexplorer.models.alphabets import AMBIGUOUS_AMINO_ACIDS, Alphabet
+from bfexplorer.models.substitution import GeneModels, SubstitutionModel
 from bfexplorer.trees.newick import quote
 
 SIMULATED_LABEL = "[These data are simulated.]"
+IQTREE_TYPES = {Alphabet.DNA: "DNA", Alphabet.PROTEIN: "AA"}
 
-_LETTERS = SYMBOLS.ljust(256)
+_SYMBOLS = {state: symbol for alphabet in Alphabet for symbol, state in alphabet.states.items()}
+# MrBayes reads none of the amino acids' ambiguity codes.
+_NEXUS_SYMBOLS = _SYMBOLS | {
+    Alphabet.PROTEIN.states[code]: f"{{{letters}}}" for code, letters in AMBIGUOUS_AMINO_ACIDS.items()
+}
 _SITES_PER_LINE = 10_000  # MrBayes cannot read a much longer word
 
 
 def to_fasta(gene_set: GeneSet) -> str:
-    """The genes end to end. Spaces in names become underscores."""
+    """The genes as one FASTA alignment.
+
+    Args:
+        gene_set: The genes. FASTA cannot say which sites are DNA and which protein, so prefer `to_nexus`
+            for a set that has both.
+
+    Returns:
+        The genes end to end. Spaces in names become underscores.
+    """
     names = told_apart(re.sub(r"\s", "_", taxon) for taxon in gene_set.taxa)
     rows = zip(names, _concatenated(gene_set), strict=True)
-    return "".join(f">{name}\n{_spelled(row)}\n" for name, row in rows)
+    return "".join(f">{name}\n{_spelled(row, _SYMBOLS)}\n" for name, row in rows)
 
 
 def to_nexus(gene_set: GeneSet) -> str:
-    """The genes end to end, with a charset for each."""
+    """The genes as one NEXUS alignment.
+
+    Args:
+        gene_set: Genes of DNA, protein or both.
+
+    Returns:
+        The genes end to end, with a charset for each.
+    """
     return "\n".join(["#NEXUS", *data_block(gene_set), "begin sets;", *charsets(gene_set), "end;", ""])
 
 
-def to_partition_file(gene_set: GeneSet, *, model: str = "") -> str:
-    """Where each gene is in `to_fasta`'s alignment, as NEXUS. IQ-TREE gives each gene the `model`."""
-    models = ", ".join(f"{model}:{quote(name)}" for name in gene_set.names)
-    partition = [f"  charpartition genes = {models};"] if model else []
-    return "\n".join(["#NEXUS", "begin sets;", *charsets(gene_set), *partition, "end;", ""])
+def to_partition_file(gene_set: GeneSet) -> str:
+    """Where each gene is in `to_fasta`'s alignment, as NEXUS."""
+    return _sets_file(charsets(gene_set))
+
+
+def iqtree_files(plain: GeneSet, model: GeneModels, stem: str) -> dict[str, str]:
+    """An alignment, or one for each alphabet, and last a partition file that gives each gene its model."""
+    files, lines = {}, []
+    for alphabet in sorted(plain.alphabets):
+        alike = replace(plain, genes=tuple(gene for gene in plain.genes if gene.alphabet is alphabet))
+        name = f"{stem}.{alphabet.lower()}.fasta" if len(plain.alphabets) > 1 else f"{stem}.fasta"
+        files[name] = to_fasta(alike)
+        lines += charsets(alike, f"{name}:{IQTREE_TYPES[alphabet]}, " * (len(plain.alphabets) > 1))
+    models = ", ".join(f"{iqtree_name(model.of(gene.alphabet))}:{quote(gene.name)}" for gene in plain.genes)
+    return files | {f"{stem}.iqtree.nex": _sets_file([*lines, f"  charpartition genes = {models};"])}
+
+
+def iqtree_name(model: SubstitutionModel) -> str:
+    """To IQ-TREE, profiles come with four gamma categories unless another number is named before them."""
+    if model.components == 1 or model.categories == 4:
+        return str(model)
+    return f"{model.family}{'+I' * model.invariant}+G{model.categories}+{model.frequencies}"
+
+
+def _sets_file(commands: Iterable[str]) -> str:
+    return "\n".join(["#NEXUS", "begin sets;", *commands, "end;", ""])
 
 
 def data_block(gene_set: GeneSet) -> Iterator[str]:
@@ -48,19 +91,28 @@ def data_block(gene_set: GeneSet) -> Iterator[str]:
         yield SIMULATED_LABEL
     yield "begin data;"
     yield f"  dimensions ntax={taxa} nchar={sites};"
-    yield f"  format datatype=dna missing=? gap=-{' interleave=yes' * (sites > _SITES_PER_LINE)};"
+    yield f"  format datatype={_datatype(gene_set)} missing=? gap=-{' interleave=yes' * (sites > _SITES_PER_LINE)};"
     yield "  matrix"
     for start in range(0, sites, _SITES_PER_LINE):
         for name, row in zip(names, states, strict=True):
-            yield f"  {name:{width}}  {_spelled(row[start : start + _SITES_PER_LINE])}"
+            yield f"  {name:{width}}  {_spelled(row[start : start + _SITES_PER_LINE], _NEXUS_SYMBOLS)}"
         yield ""
     yield "  ;"
     yield "end;"
 
 
-def charsets(gene_set: GeneSet) -> Iterator[str]:
+def _datatype(gene_set: GeneSet) -> str:
+    """MrBayes's `mixed` is the usual way to say that there are both."""
+    runs, end = [], 0
+    for alphabet, genes in groupby(gene_set.genes, key=lambda gene: gene.alphabet):
+        start, end = end + 1, end + sum(gene.sites for gene in genes)
+        runs.append(f"{alphabet.lower()}:{start}-{end}")
+    return f"mixed({','.join(runs)})" if len(runs) > 1 else alphabet.lower()
+
+
+def charsets(gene_set: GeneSet, source: str = "") -> Iterator[str]:
     for name, sites in zip(gene_set.names, site_ranges(gene_set), strict=True):
-        yield f"  charset {quote(name)} = {sites};"
+        yield f"  charset {quote(name)} = {source}{sites};"
 
 
 def site_ranges(gene_set: GeneSet) -> Iterator[str]:
@@ -96,5 +148,5 @@ def _concatenated(gene_set: GeneSet) -> NDArray[np.uint8]:
     return np.hstack([gene.states for gene in gene_set.genes])
 
 
-def _spelled(states: NDArray[np.uint8]) -> str:
-    return states.astype(np.uint8, copy=False).tobytes().translate(_LETTERS).decode()
+def _spelled(states: NDArray[np.uint8], symbols: Mapping[int, str]) -> str:
+    return states.astype(np.uint8, copy=False).tobytes().decode().translate(symbols)
