@@ -82,7 +82,10 @@ def test_groups_of_protein_and_of_both_run(tmp_path, program):
     files = export_groups(
         genes, groups=groups, edges=[MULTIPLIERS, "unlinked", "proportional"], model="HKY,WAG+G"
     )
-    save_files({name: text.replace("ngen=1000000", "ngen=40 samplefreq=10") for name, text in files.items()}, tmp_path)
+    save_files(
+        {name: text.replace("ngen=1000000", "ngen=40 samplefreq=10") for name, text in files.items()},
+        tmp_path,
+    )
     commands = [line.split() for line in files["README.txt"].splitlines() if line.startswith(f"  {program} ")]
     outputs = [run(command + ["-n", "0"] * (program == "iqtree2"), tmp_path) for command in commands]
     assert len(outputs) == 3
