@@ -5,11 +5,12 @@ import re
 import shutil
 import socket
 import sys
+import tempfile
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import psutil
 from playwright.sync_api import expect, sync_playwright
@@ -39,16 +40,28 @@ _ROUND_TRIP = """async button => {
 expect.set_options(timeout=PATIENCE_MS)
 
 
-@dataclass(frozen=True)
 class Server:
-    url: str
-    process: psutil.Process
+    def __init__(self, url, kept, launch):
+        self.url, self.kept, self._launch = url, kept, launch
+
+    def start(self):
+        self.process = self._launch()
+        while self.process.poll() is None:
+            with suppress(OSError), socket.create_connection((HOST, urlsplit(self.url).port)):
+                return
+            time.sleep(0.05)
+        raise AssertionError("the server did not start")
+
+    def kill(self):
+        with suppress(psutil.NoSuchProcess):
+            self.process.kill()
+        self.process.wait()
 
     def worker_seconds(self):
         """The CPU time that the server's workers have used."""
         return sum(sum(child.cpu_times()[:2]) for child in self.process.children(recursive=True))
 
-    def workers_idle(self, within=10.0):
+    def workers_idle(self, within=14.0):
         """Whether the workers come to rest within so many seconds."""
         deadline = time.monotonic() + within
         while time.monotonic() < deadline:
@@ -65,27 +78,24 @@ def free_port():
 
 
 @contextmanager
-def running(command, port, path="", **options):
-    """Start a server, wait until it listens, and end it afterwards."""
-    process = psutil.Popen([sys.executable, *map(str, command)], **options)
-    try:
-        while process.poll() is None:
-            with suppress(OSError), socket.create_connection((HOST, port)):
-                break
-            time.sleep(0.05)
-        assert process.poll() is None, "the server did not start"
-        yield Server(f"http://{HOST}:{port}/{path}", process)
-    finally:
-        with suppress(psutil.NoSuchProcess):
-            process.terminate()
-        process.wait()
+def running(command, port, path="", env=None, **options):
+    """Start a server that keeps its visitors' files in a folder of its own, and end it afterwards."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as kept:
+        environment = {**(env or os.environ), "BFEXPLORER_KEEP_IN": kept}
+        launch = partial(psutil.Popen, [sys.executable, *map(str, command)], env=environment, **options)
+        server = Server(f"http://{HOST}:{port}/{path}", Path(kept), launch)
+        try:
+            server.start()
+            yield server
+        finally:
+            server.kill()
 
 
-def serving(app=ROOT / "app.py", *flags, **options):
+def serving(app=ROOT / "app.py", *flags, panel=("-m", "panel"), **options):
     """`panel serve app.py`, on loopback."""
     port = free_port()
     where = ["--port", port, "--address", HOST, "--allow-websocket-origin", f"{HOST}:{port}"]
-    return running(["-m", "panel", "serve", app, *where, *flags], port, Path(app).stem, **options)
+    return running([*panel, "serve", app, *where, *flags], port, Path(app).stem, **options)
 
 
 @contextmanager
@@ -101,7 +111,7 @@ class Visitor:
 
     def __init__(self, browser, server, **options):
         self.server = server
-        self.context = browser.new_context(viewport={"width": 1280, "height": 720}, **options)
+        self.context = browser.new_context(**{"viewport": {"width": 1280, "height": 720}, **options})
         self.context.set_default_timeout(PATIENCE_MS)
         self.page = self.context.new_page()
         self.faults = []
@@ -110,6 +120,34 @@ class Visitor:
 
     def open(self, **query):
         self.page.goto(f"{self.server.url}?{urlencode(query)}")
+        return self.drawn()
+
+    def go_to(self, label):
+        """Open a page from the menu."""
+        with self.page.expect_navigation():
+            self.page.get_by_role("link", name=label).click()
+        return self.drawn()
+
+    def reload(self):
+        self.page.reload()
+        return self.drawn()
+
+    def query(self):
+        """The settings in the address."""
+        return dict(parse_qsl(self.page.evaluate("location.search")[1:]))
+
+    def code(self):
+        self.press("Copy as Python")
+        expect(self.page.locator("textarea")).to_be_visible()
+        return self.page.locator("textarea").input_value()
+
+    def upload(self, files):
+        content = [
+            {"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()
+        ]
+        self.page.locator(".upload input[type=file]").set_input_files(content)
+
+    def drawn(self):
         self.page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")
         return self.page
 

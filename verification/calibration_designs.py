@@ -58,7 +58,7 @@ def main() -> int:
         print("|", " | ".join(map(str, row)), "|", flush=True)
         failures += len(result.failures)
         if out:
-            bf.save_figure(bf.calibration_densities(result), out / "densities.svg")
+            bf.save_figure(bf.calibration_densities(result), out / "densities.svg", overwrite=True)
     return 1 if failures else 0
 
 

@@ -91,7 +91,7 @@ def main():
             out=arguments.out,
         )
     seconds = time.perf_counter() - started
-    bf.save_figure(bf.dissonance_scatter(result), arguments.figure)
+    bf.save_figure(bf.dissonance_scatter(result), arguments.figure, overwrite=True)
 
     rows = list(findings(result))
     print(f"{result}\nThis run took {seconds:.0f} s. The figure is in {arguments.figure}.\n")

@@ -4,6 +4,7 @@ import argparse
 import errno
 import ipaddress
 import socket
+import sys
 import webbrowser
 
 import psutil
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="HOST:PORT",
-        help="another name by which browsers reach this server, such as a proxy's",
+        help="another name by which browsers reach this server, such as a proxy's; 443 for HTTPS",
     )
     parser.add_argument("--show", action="store_true", help="open the dashboard in a browser")
 
@@ -52,17 +53,23 @@ def run(arguments: argparse.Namespace) -> None:
     name = socket.gethostname().lower().removesuffix(".local")
     hosts = ["localhost", LOOPBACK, *shared, *([name, f"{name}.local"] if shared else [])]
 
+    links = [f"http://{address}:{port}/" for address in shared]
+    # A browser leaves 443 out of an HTTPS origin, which Bokeh then matches as it would a bare host.
+    proxies = [each.lower() for each in arguments.allow_websocket_origin]
+    proxies += [each.removesuffix(":443") for each in proxies if each.endswith(":443")]
+
+    import segno
     from panel.io.server import get_server
 
     from bfexplorer.dashboard.site import Dashboard, prepare
 
     try:
         server = get_server(
-            {"/": lambda: Dashboard().template()},
+            {"/": lambda: Dashboard(links).template()},
             title="bfexplorer",
             port=port,
             address="0.0.0.0" if shared else LOOPBACK,
-            websocket_origin=[f"{host}:{port}" for host in hosts] + arguments.allow_websocket_origin,
+            websocket_origin=[f"{host}:{port}" for host in hosts] + proxies,
         )
     except ValueError as error:
         raise InputError(f"Write --allow-websocket-origin as HOST:PORT. {error}") from None
@@ -73,8 +80,10 @@ def run(arguments: argparse.Namespace) -> None:
     prepare()
     server.start()
     print(f"The dashboard is at http://localhost:{port}/ (Ctrl-C stops it).", flush=True)
-    for address in shared:
-        print(f"Link to hand out: http://{address}:{port}/", flush=True)
+    for link in links:
+        print(f"Link to hand out: {link} (Join, on any page, shows it as a QR code.)", flush=True)
+        if sys.stdout.isatty():
+            segno.make(link, micro=False).terminal(compact=True)
     if arguments.show:
         webbrowser.open(f"http://localhost:{port}/")
     server.io_loop.start()

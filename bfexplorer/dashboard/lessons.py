@@ -9,7 +9,7 @@ from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.outputs import Figure, Table
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.page import Page, Scenario
+from bfexplorer.dashboard.page import Answer, Page, Scenario
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.plots.harmonic_mean import harmonic_mean_plot
@@ -36,7 +36,6 @@ class GeneTreesPage(Page):
         super().__init__(**settings)
         self._figure = Figure("Simulated gene trees. Dots are coalescences", filename="gene-trees")
         self._verdict = Text(kind="verdict")
-        self._code_text = ""
 
     def controls(self) -> list[Any]:
         setting, field = self.param, controls.field
@@ -60,10 +59,11 @@ class GeneTreesPage(Page):
             f"Gene trees with another topology than the species tree: {others} of {genes}. "
             f"Deep coalescences: {simulated.deep_coalescences}. Extra lineages: {simulated.extra_lineages}."
         )
-        self._code_text = f"bf.genes_in_species_tree({python_call('simulate_genes', settings, seed=seed)})"
-
-    def code(self) -> str:
-        return self._code_text
+        self.present(
+            Answer(
+                simulated, f"bf.genes_in_species_tree({python_call('simulate_genes', settings, seed=seed)})"
+            )
+        )
 
 
 class HarmonicMeanPage(Page):
@@ -85,14 +85,13 @@ class HarmonicMeanPage(Page):
         self._figure = Figure("Each triangle is one converged MCMC run", filename="harmonic-mean")
         self._verdict = Text(kind="verdict")
         self._table = Table("Under each prior", filename="harmonic-mean")
-        self._code_text = ""
 
     def controls(self) -> list[Any]:
         setting, field = self.param, controls.field
         return [
             field(setting.edge_rates),
             field(setting.runs),
-            field(setting.ess, step=100),
+            field(setting.ess),
             controls.select(setting.model, controls.SUBSTITUTION_MODELS),
             field(setting.seed),
         ]
@@ -108,7 +107,4 @@ class HarmonicMeanPage(Page):
         self._verdict.show(result.summary())
         self._table.show(result.to_frame())
         call = python_call("try_harmonic_mean", Variable("gene"), **settings)
-        self._code_text = f"result = {call}\nbf.harmonic_mean_plot(result)"
-
-    def code(self) -> str:
-        return self._code_text
+        self.present(Answer(result, f"result = {call}\nbf.harmonic_mean_plot(result)"))

@@ -5,8 +5,8 @@ from typing import Any
 import param
 
 from bfexplorer.dashboard.frame.glossary import GLOSSARY, meanings
-from bfexplorer.dashboard.frame.replicates import check_bases
-from bfexplorer.dashboard.page import Page, se_setting
+from bfexplorer.dashboard.page import se_setting
+from bfexplorer.dashboard.replicating import ReplicatingPage, check_bases
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.simulation.settings import LogNormal, SimulationSettings
 
@@ -25,12 +25,15 @@ def page_parameters(settings: SimulationSettings) -> dict[str, Any]:
 
 _START = page_parameters(SimulationSettings())
 _SPREAD = GLOSSARY["standard deviation"]
+_MEAN = " With an sd above 0, this is the mean over replicates."
 
 
-class SimulatingPage(Page):
-    theta_ratio = param.Number(_START["theta_ratio"], label="Theta ratio")
+class SimulatingPage(ReplicatingPage):
+    theta_ratio = param.Number(
+        _START["theta_ratio"], label="Theta ratio", doc=GLOSSARY["theta ratio"] + _MEAN
+    )
     theta_ratio_sd = param.Number(_START["theta_ratio_sd"], label="Theta sd", doc=_SPREAD)
-    height = param.Number(_START["height"], label="Tree height")
+    height = param.Number(_START["height"], label="Tree height", doc=GLOSSARY["tree height"] + _MEAN)
     height_sd = param.Number(_START["height_sd"], label="Height sd", doc=_SPREAD)
     taxa = param.Integer(_START["taxa"], label="Taxa", doc="Above 8, a replicate takes far longer.")
     genes = param.Integer(_START["genes"], label="Genes")

@@ -1,17 +1,18 @@
 """The Sweep page."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import panel as pn
 import param
 
 from bfexplorer.dashboard.frame import controls
-from bfexplorer.dashboard.frame.code import python_call
-from bfexplorer.dashboard.frame.outputs import Figure, Table, download
-from bfexplorer.dashboard.frame.replicates import Replicates, check_bases
+from bfexplorer.dashboard.frame.code import finished_part, python_call
+from bfexplorer.dashboard.frame.outputs import Figure, Table
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.page import Scenario
-from bfexplorer.dashboard.simulating import SimulatingPage, page_parameters
+from bfexplorer.dashboard.page import Answer, Scenario
+from bfexplorer.dashboard.replicating import check_bases
+from bfexplorer.dashboard.simulating import DISTRIBUTED, SimulatingPage, page_parameters
 from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Plan, choose_seed
@@ -25,6 +26,7 @@ from bfexplorer.studies.coalescent.sweep_spec import SweepSpec, format_values, p
 
 MAX_VALUES = 20
 NOTHING = "nothing"
+CSV, SPEC = "sweep-replicates.csv", "sweep.toml"
 
 # Choosing a parameter fills in these values, for the visitor to edit.
 _USUAL_VALUES = {
@@ -38,32 +40,13 @@ _USUAL_VALUES = {
     "heterotachy": "false, true",
     "heterotachy_sd": "0.1, 0.5, 1",
     "transferred_gene": "false, true",
+    "gene_flow": "0, 0.1, 0.3",
     "shape": "0.2, 1, 5",
     "kappa": "1, 2, 8",
     "invariant": "0, 0.3, 0.6",
 }
 _MENU = {parameter_name(name): name for name in _USUAL_VALUES}
 _VALUES_DOC = f"Up to {MAX_VALUES} values, with commas between them."
-
-
-def _restore(stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
-    study = SweepStudy.from_stored(stored)
-    spec = study.spec
-    _check_fits(spec)
-    for outcome in stored.outcomes:
-        study.read(outcome)
-    (first, first_values), (second, second_values) = [*spec.grid.items(), (NOTHING, ())][:2]
-    return study.plan(), {
-        **page_parameters(spec.simulation),
-        **spec.analysis.changes(),
-        "first": first,
-        "first_values": format_values(first_values),
-        "second": second,
-        "second_values": format_values(second_values),
-        "models": ",".join(spec.models),
-        "replicates": spec.replicates,
-        "seed": spec.seed,
-    }
 
 
 def _check_fits(spec: SweepSpec) -> None:
@@ -121,14 +104,12 @@ class SweepPage(SimulatingPage):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.result: Sweep | None = None
-        self._kept = Replicates(self, _restore)
         self._layers: object = None
         self._figure = Figure("Simulated replicates at each grid point", filename="sweep")
         self._verdict = Text(kind="verdict")
         self._caveats = Text(kind="note")
         self._cells = Table("Grid points (the CSV adds the intervals)", filename="sweep-cells", rows=60)
-        self._cells.exported = lambda: self.result.cells if self.result else self._cells.frame
+        self._cells.exported = lambda: self.result.cells
 
     def controls(self) -> list[Any]:
         setting, field = self.param, controls.field
@@ -145,18 +126,18 @@ class SweepPage(SimulatingPage):
             field(setting.first_values),
             self._parameter_menu("second"),
             only_with_two[0],
-            field(setting.replicates, step=10),
+            field(setting.replicates),
             controls.select(setting.quantity, {label: name for name, label in QUANTITIES.items()}),
             only_with_two[1],
             controls.fold("What is held fixed", self._fixed_controls),
             controls.fold("Analysis", self._analysis_controls),
-            controls.fold("Save or open", lambda: [self._kept]),
+            self.saving_controls(),
         ]
 
     def results(self) -> list[Any]:
-        files = pn.Row(
-            download("Every replicate (CSV)", "sweep-replicates.csv", self._csv, margin=(4, 10)),
-            download("Spec for the command line", "sweep.toml", self._toml),
+        files = controls.wrapping(
+            self.download("Every replicate (CSV)", CSV),
+            self.download("Spec for the command line", SPEC),
             css_classes=["sweep-files"],
         )
         return [self._figure, self._verdict, self._caveats, self._cells, files]
@@ -164,15 +145,43 @@ class SweepPage(SimulatingPage):
     async def run(self) -> None:
         study = SweepStudy(self._spec())
         rows: dict[int, dict[str, Any]] = {}
-        async for outcomes in self._kept.follow(study.plan(), "Simulating"):
+        plan = study.plan()
+        async for outcomes in self.work.outcomes("Simulating", plan, shared=True):
             # A failed replicate is tried again on Resume, so its row may change.
             new = [each for each in outcomes if each.index not in rows or rows[each.index]["error"]]
             rows |= {outcome.index: study.read(outcome) for outcome in new}
-            self.result = study.result(rows.values())
+            result = study.result(rows.values())
+            files: dict[str, Any] = {CSV: partial(to_csv, result.table), SPEC: result.spec.to_toml}
+            self.present_replicates(Answer(result, partial(self._code_for, result), files), plan, outcomes)
             self._verdict.show(self.result.verdict() if rows else "")
             self._caveats.show(self.result.caveats())
             self._cells.show(self.result.tables()[0] if rows else None)
             self.redraw()
+
+    def restore(self, stored: StoredStudy, extras: dict[str, Any]) -> tuple[Plan, dict[str, Any]]:
+        study = SweepStudy.from_stored(stored)
+        spec = study.spec
+        _check_fits(spec)
+        for outcome in stored.outcomes:
+            study.read(outcome)
+        (first, first_values), (second, second_values) = [*spec.grid.items(), (NOTHING, ())][:2]
+        unsaved = {
+            *spec.grid,
+            *(f"{name}_sd" for name in spec.grid.keys() & DISTRIBUTED),
+        }  # as they are swept
+        return study.plan(), {
+            **{
+                name: value for name, value in page_parameters(spec.simulation).items() if name not in unsaved
+            },
+            **spec.analysis.changes(),
+            "first": first,
+            "first_values": format_values(first_values),
+            "second": second,
+            "second_values": format_values(second_values),
+            "models": ",".join(spec.models),
+            "replicates": spec.replicates,
+            "seed": spec.seed,
+        }
 
     def redraw(self) -> None:
         if not self.result:
@@ -192,22 +201,29 @@ class SweepPage(SimulatingPage):
             if name in fixed
         ]
         marks = "Brackets" if draw is cells_heat_map else "Bars"
-        self._figure.caption.show(f"{marks} are 95% intervals. Held fixed: {', '.join(held)}.")
+        instead = "The model chosen under “Show” is not among those compared, so all wins are shown. "
+        self._figure.caption.show(
+            instead * (quantity != self.quantity)
+            + f"{marks} are 95% intervals. Held fixed: {', '.join(held)}."
+        )
 
-    def code(self) -> str:
-        if not self.result:
+    def _code_for(self, result: Sweep) -> str:
+        if result.table.empty:
             return ""
-        spec = self.result.spec
+        spec = result.spec
+        rounds, unfinished = finished_part(result.table["replicate"].tolist(), spec.size)
         call = python_call(
             "sweep",
             spec.to_dict()["grid"],
-            replicates=spec.replicates,
+            replicates=rounds,
             simulation=spec.simulation,
             models=spec.models,
             **spec.analysis.keywords(),
             seed=spec.seed,
         )
-        view = f"quantity={self._shown_quantity(self.result)!r}, heat_map={self._as_heat_map(spec)}"
+        if unfinished:
+            call += f"\ntable = table[~table.replicate.isin({unfinished})]  # unfinished on the page"
+        view = f"quantity={self._shown_quantity(result)!r}, heat_map={self._as_heat_map(spec)}"
         return f"table = {call}\nprint(bf.sweep_cells(table))\nbf.sweep_plot(table, {view})"
 
     def _spec(self) -> SweepSpec:
@@ -219,11 +235,11 @@ class SweepPage(SimulatingPage):
             self.chosen_simulation(),
             Analysis(self.model, self.chosen_priors(), self.se),
             parse_models(self.models),
-            self.replicates,
+            1,
             choose_seed(self.seed),
         )
         _check_fits(spec)
-        return spec
+        return replace(spec, replicates=self.chosen_replicates(spec.size))
 
     def _shown_quantity(self, result: Sweep) -> str:
         """The one chosen, unless its model has since been left out."""
@@ -232,22 +248,10 @@ class SweepPage(SimulatingPage):
     def _as_heat_map(self, spec: SweepSpec) -> bool:
         return self.heat_map and len(spec.grid) == 2
 
-    def _parameter_menu(self, name: str) -> pn.widgets.Select:
-        def fill_in(event: Any) -> None:
-            if event.new != getattr(self, name):  # the visitor chose it, not a link or a saved study
-                self.param.update({name: event.new, f"{name}_values": _USUAL_VALUES.get(event.new, "")})
-
-        setting, chosen = self.param[name], getattr(self, name)
-        menu = pn.widgets.Select(
-            label=setting.label,
-            description=setting.doc,
-            options=setting.get_range(),
-            value=chosen,
-            **controls.FILL,
+    def _parameter_menu(self, name: str) -> Any:
+        return controls.select(
+            self.param[name], also=lambda swept: {f"{name}_values": _USUAL_VALUES.get(swept, "")}
         )
-        menu.param.watch(fill_in, "value")
-        self.param.watch(lambda event: setattr(menu, "value", event.new), name)
-        return menu
 
     def _fixed_controls(self) -> list[Any]:
         setting, field, row = self.param, controls.field, controls.row
@@ -255,20 +259,15 @@ class SweepPage(SimulatingPage):
             Text("A swept parameter ignores its value here.", kind="note"),
             row(field(setting.theta_ratio), field(setting.theta_ratio_sd)),
             row(field(setting.height), field(setting.height_sd)),
-            row(field(setting.taxa), field(setting.genes), field(setting.sites, step=100, min_width=80)),
+            row(field(setting.taxa), field(setting.genes), field(setting.sites, min_width=80)),
             controls.select(setting.simulating_model, controls.SUBSTITUTION_MODELS),
             row(field(setting.shape), field(setting.kappa)),
             row(field(setting.invariant), field(setting.heterotachy_sd)),
             field(setting.heterotachy),
             field(setting.transferred_gene),
+            field(setting.gene_flow),
         ]
 
     def _analysis_controls(self) -> list[Any]:
         models = controls.select(self.param.models, controls.MODEL_SETS)
         return [models, controls.field(self.param.se), *self.inference_controls()]
-
-    def _csv(self) -> str:
-        return to_csv(self.result.table) if self.result else ""
-
-    def _toml(self) -> str:
-        return self.result.spec.to_toml() if self.result else ""

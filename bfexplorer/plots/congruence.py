@@ -18,8 +18,8 @@ from bfexplorer.plots.gene_order import (
     label_pixels,
     name_colours,
     name_layer,
-    short_labels,
 )
+from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.style import KeepSquare, no_wheel_zoom
 from bfexplorer.plots.theme import BLUE, CONFLICT, INK, SEQUENTIAL
 from bfexplorer.plots.trees import bare

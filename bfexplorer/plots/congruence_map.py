@@ -18,8 +18,8 @@ from bfexplorer.plots.gene_order import (
     label_pixels,
     name_colours,
     name_layer,
-    short_labels,
 )
+from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.theme import DIVERGING, INK
 from bfexplorer.plots.trees import bare
 from bfexplorer.studies.genes.congruence_result import Congruence
@@ -55,7 +55,8 @@ class CongruenceMap:
         count, outliers = len(self._names), set(self._congruence.outliers[: _MAX_LABELS - 8])
         every = count <= _MAX_LABELS
         places = [place for place, name in enumerate(self._names) if every or name in outliers]
-        labels, font = short_labels([self._names[place] for place in places]), 12 if count <= 20 else 10
+        short = short_labels(self._names)  # among all genes, so that the graph has the same
+        labels, font = [short[place] for place in places], 12 if count <= 20 else 10
         room = label_pixels(labels, font) + 22
         below = room if every else 8
         across, down = count / (_WIDTH - room), count / (_HEIGHT - below)  # places a pixel

@@ -1,4 +1,4 @@
-"""Figures as SVG or PDF, drawn by Matplotlib since Bokeh would need a browser."""
+"""Figures as SVG, PDF or PNG, drawn by Matplotlib since Bokeh would need a browser."""
 
 import io
 import threading
@@ -9,11 +9,13 @@ from typing import Any
 import holoviews as hv
 
 from bfexplorer.errors import InputError
+from bfexplorer.outputs import check_outputs, save_file
 from bfexplorer.plots.style import KeepSquare
 
-FORMATS = ("svg", "pdf")
+FORMATS = ("svg", "pdf", "png")
 WIDTH = 800  # in pixels of a hundredth of an inch
 POINTS_PER_PIXEL = 0.72
+PNG_DPI = 200
 
 _DRAWING = threading.Lock()  # Matplotlib's settings are global
 # Text stays text that can be edited, and a dollar sign in a gene's name stays a dollar sign.
@@ -47,7 +49,16 @@ _VALUES: dict[str, dict[Any, Any]] = {
     "text_baseline": {"middle": "center"},
     "text_font_style": {"italic": "normal"},
 }
-_SCREEN_ONLY = {"hooks", "fontsize", "width", "height", "colorbar_opts", "legend_opts", "backend_opts"}
+_SCREEN_ONLY = {
+    "hooks",
+    "min_width",
+    "fontsize",
+    "width",
+    "height",
+    "colorbar_opts",
+    "legend_opts",
+    "backend_opts",
+}
 
 
 def figure_bytes(plot: Any, format: str = "svg") -> bytes:
@@ -58,7 +69,7 @@ def figure_bytes(plot: Any, format: str = "svg") -> bytes:
 def drawing(plot: Any, format: str) -> Callable[[], bytes]:
     """The slow part of `figure_bytes`, for another thread. Setting HoloViews options is not thread-safe."""
     if format not in FORMATS:
-        raise InputError(f"Figures are saved as {' or '.join(FORMATS)}, not {format!r}.")
+        raise InputError(f"Figures are saved as svg, pdf or png, not {format!r}.")
     import holoviews.plotting.mpl  # noqa: F401 (registers the backend)
     import matplotlib
     from matplotlib.figure import Figure
@@ -76,15 +87,24 @@ def drawing(plot: Any, format: str) -> Callable[[], bytes]:
             for number, panel in enumerate(panels, 1):
                 _draw(panel, figure.add_subplot(rows, columns, number))
             file = io.BytesIO()
-            figure.savefig(file, format=format, bbox_inches="tight")
+            figure.savefig(
+                file, format=format, bbox_inches="tight", dpi=PNG_DPI if format == "png" else "figure"
+            )
         return file.getvalue()
 
     return draw
 
 
-def save_figure(plot: Any, path: str | Path) -> None:
-    """Write a plot to a file whose name ends in .svg or .pdf."""
-    Path(path).write_bytes(figure_bytes(plot, Path(path).suffix.removeprefix(".").lower()))
+def save_figure(plot: Any, path: str | Path, *, overwrite: bool = False) -> None:
+    """Write a plot to a file.
+
+    Args:
+        plot: Any of bfexplorer's plots.
+        path: Ends in .svg, .pdf or .png.
+        overwrite: Replace the file if it exists.
+    """
+    check_outputs([path], overwrite=overwrite)
+    save_file(path, figure_bytes(plot, Path(path).suffix.removeprefix(".").lower()), overwrite=overwrite)
 
 
 def _draw(plot: Any, axes: Any) -> None:
@@ -105,7 +125,15 @@ def _draw(plot: Any, axes: Any) -> None:
     if axes.get_legend():
         handles, labels = axes.get_legend().legend_handles, axes.get_legend().get_texts()
         names = [label.get_text() for label in labels]
-        axes.legend(handles, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+        axes.legend(
+            handles,
+            names,
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            frameon=False,
+            fontsize=9,
+            ncols=1 + len(names) // 19,
+        )
 
 
 def _bokeh_options(plot: Any) -> dict[str, Any]:

@@ -14,7 +14,6 @@ from bfexplorer.plots.theme import CONFLICT, INK, PALETTE
 from bfexplorer.studies.genes.congruence_result import Congruence
 
 HEIGHT = 440
-_LABEL_CHARACTERS = 14
 _FAR = 10.0  # in log units: beyond it, a stronger result does not move genes further apart
 
 
@@ -43,14 +42,6 @@ class GeneOrder:
     def places(self) -> NDArray[np.intp]:
         """By gene."""
         return np.argsort(self.genes)
-
-
-def short_labels(names: Sequence[str]) -> list[str]:
-    """Long names lose their middle, since either end may be what tells them apart."""
-    half = _LABEL_CHARACTERS // 2
-    return [
-        name if len(name) <= _LABEL_CHARACTERS else f"{name[: half - 1]}…{name[-half:]}" for name in names
-    ]
 
 
 def label_pixels(labels: Sequence[str], font_pixels: float) -> float:

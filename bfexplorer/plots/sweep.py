@@ -142,9 +142,10 @@ def cells_heat_map(
         )
         for ink, chosen in [("black", light & roomy), ("white", ~light & roomy)]
     ]
+    least = 120 + columns * (110 if columns <= 6 else 90) if roomy else 280  # pixels, for the numbers to fit
     xticks, yticks = (list(enumerate(map(value_text, values))) for values in levels.values())
     limits = {"xlim": (-0.5, columns - 0.5), "ylim": (-0.5, rows - 0.5)}
-    return hv.Overlay(layers).opts(**frame(height, xticks=xticks, yticks=yticks, **limits))
+    return hv.Overlay(layers).opts(**frame(height, xticks=xticks, yticks=yticks, min_width=least, **limits))
 
 
 def _check(quantity: str, models: Sequence[str]) -> None:
@@ -164,8 +165,12 @@ def _axis(values: list[Any]) -> tuple[dict[Any, float], dict[str, Any]]:
     places = np.arange(len(values), dtype=float)
     if all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
         places = np.array(values, float)
-        if places.min() > 0 and places.max() >= 20 * places.min():
-            places = np.log10(places)
+        positive = places[places > 0]
+        if len(positive) and positive.max() >= 20 * positive.min():
+            logs = np.log10(np.maximum(places, positive.min()))
+            places = (
+                logs - (places == 0) * np.ptp(logs) / 4
+            )  # zero has no log, so it stands apart on the left
     margin = 0.05 * np.ptp(places) or 1
     ticks = sorted(zip(places.tolist(), map(value_text, values), strict=True))[:: 1 + len(values) // 16]
     limits = (places.min() - margin, places.max() + margin)

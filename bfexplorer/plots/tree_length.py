@@ -11,6 +11,7 @@ import pandas as pd
 from bfexplorer.errors import InputError
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
 from bfexplorer.models.sharing import TREATMENTS
+from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import BLUE, GREEN, INK, OLIVE, PALETTE, PINK, VERMILION
 from bfexplorer.plots.trees import ShownTree, tree_plot
@@ -117,14 +118,16 @@ def edge_prior_plot(result: EdgePriorSensitivity, *, height: int = 320) -> hv.Ov
     _require(result.points)
     table = result.to_frame()
     table = table[table["parameter"] == TREE_LENGTH]
-    rate = hv.Dimension("rate", label="rate of the exponential edge prior (diffuse on the left)")
+    rate = hv.Dimension("rate", label="edge prior's rate (diffuse on the left)")
     rates = np.array(sorted(result.points))
     span = np.array([rates[0] / 1.3, rates[-1] * 1.3])
     prior = hv.Curve((span, (2 * len(result.taxa) - 3) / span), rate, _LENGTH, label="prior mean")
     layers: list[hv.Element] = [prior.opts(color=INK, line_dash="dotted", line_width=1.5)]
-    for number, (name, rows) in enumerate(list(table.groupby("partition", sort=False))[: MAX_PARTITIONS + 1]):
+    parts = list(table.groupby("partition", sort=False))[: MAX_PARTITIONS + 1]
+    short = short_labels([str(name) for name, _ in parts], 20)
+    for number, (name, rows) in enumerate(parts):
         colour, x = PALETTE[(number - 1) % len(PALETTE)] if number else INK, rows["edge_rate"]
-        label = "all sites" if name == OVERALL and not number else name
+        label = "all sites" if name == OVERALL and not number else short[number]
         bars = hv.Segments((x, rows["low"], x, rows["high"]), [rate, _LENGTH, "x_end", "y_end"])
         points = hv.Scatter((x, rows["mean"]), rate, _LENGTH, label=label)
         layers += [
@@ -194,7 +197,9 @@ def _log_scale(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _places(labels: Sequence[str]) -> dict[str, Any]:
-    return {"xticks": list(enumerate(labels)), "xlim": (-0.5, len(labels) - 0.5)}
+    short = short_labels(labels)
+    crowded = len(short) * max(map(len, short)) > 36  # the characters that fit side by side on a phone
+    return {"xticks": list(enumerate(short)), "xlim": (-0.5, len(short) - 0.5), "xrotation": 60 * crowded}
 
 
 def _intervals(table: pd.DataFrame, column: str, places: list[str], axes: tuple) -> list[hv.Element]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import holoviews as hv
 
+from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import CONFLICT, INK
 from bfexplorer.trees.splits import EdgeLengths, Topology, children, edge_clades, root_clade
@@ -35,12 +36,18 @@ def tree_plot(
     cell_width, cell_height = deepest / (1 - names_share), len(taxa) + 2
     gap = cell_width * 5 * columns / width
 
+    room = int(width / columns / CHARACTER_PIXELS) - 3
+    headings = short_labels([shown.title for shown in trees], room)
+    # Narrower than this, names and titles would overprint, so a page scrolls the drawing instead.
+    longest = max(map(len, headings)) + 3
+    least = max(0.8 * width * (columns > 1), 280, min(width, columns * longest * CHARACTER_PIXELS))
+
     plain: list[tuple[float, ...]] = []
     marked: list[tuple[float, ...]] = []
     names, supports, titles = [], [], []
     for number, (shown, nodes) in enumerate(zip(trees, placed, strict=True)):
         left, top = number % columns * cell_width, -(number // columns) * cell_height
-        titles.append((left, top + 1.2, shown.title))
+        titles.append((left, top + 1.2, headings[number]))
         for clade, (parent, x, y) in nodes.items():
             _, parent_x, parent_y = nodes[parent]
             plain.append((left + parent_x, top + parent_y, left + parent_x, top + y))
@@ -65,7 +72,8 @@ def tree_plot(
         text_layer(supports, 10),
         text_layer(titles, 13).opts(text_font_style="bold"),
     ]
-    return bare(layers, (-gap, columns * cell_width), (bottom, 2), height=ROW_PIXELS * (2 - bottom) + 10)
+    drawing = bare(layers, (-gap, columns * cell_width), (bottom, 2), height=ROW_PIXELS * (2 - bottom) + 10)
+    return drawing.opts(min_width=int(least))
 
 
 def text_layer(labels: Sequence[tuple[float, float, str]], pixels: int, align: str = "left") -> hv.Labels:

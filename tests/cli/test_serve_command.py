@@ -5,6 +5,7 @@ from unittest.mock import MagicMock
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
+from bokeh.server.util import check_allowlist, create_hosts_allowlist
 from browser_support import HOST, free_port, running
 
 from bfexplorer.cli import serve
@@ -43,6 +44,13 @@ def test_a_classroom_gets_its_link_and_its_websocket_origin(get_server, monkeypa
     assert "192.0.2.7:6000" in options["websocket_origin"]
     assert not {"*", "192.0.2.8:6000"} & set(options["websocket_origin"])
     assert "Link to hand out: http://192.0.2.7:6000/" in capsys.readouterr().out
+
+
+def test_a_proxy_on_https_is_allowed_as_browsers_name_it(get_server):
+    assert main(["serve", "--allow-websocket-origin", "Trees.example.org:443"]) == 0
+    allowed = create_hosts_allowlist(get_server.call_args.kwargs["websocket_origin"], 5006)
+    assert check_allowlist("trees.example.org", allowed)
+    assert not check_allowlist("trees.example.org:8000", allowed)
 
 
 def test_a_classroom_needs_a_network(get_server, monkeypatch, capsys):

@@ -1,12 +1,29 @@
 import shutil
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
-from browser_support import Visitor, chromium, serving
+from browser_support import HOST, Visitor, chromium, serving
 
 
 @pytest.fixture(scope="session")
-def server():
-    with serving() as started:
+def public_files(tmp_path_factory):
+    """A folder, and the address at which it stands in for the site that has the public examples."""
+    folder = tmp_path_factory.mktemp("public")
+    with ThreadingHTTPServer((HOST, 0), partial(SimpleHTTPRequestHandler, directory=folder)) as site:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        yield folder, f"http://{HOST}:{site.server_port}"
+        site.shutdown()
+
+
+@pytest.fixture(scope="session")
+def server(public_files):
+    """One server for all tests, so each uses settings of its own where it needs work to be new."""
+    with serving(
+        panel=[Path(__file__).with_name("panel_with_local_examples.py"), public_files[1]]
+    ) as started:
         yield started
 
 

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 import bfexplorer as bf
 from bfexplorer.dashboard.calibrate import CalibratePage
+from bfexplorer.errors import InputError
 from bfexplorer.execution.store import from_bytes
 
 SMALL = {"page": "calibrate", "sites": "30,20", "model": "JC", "seed": 1}
@@ -27,6 +28,18 @@ def test_your_genes_are_marked_and_their_dissonance_tested(monkeypatch):
     assert page.calibration == bf.calibrate(genes, replicates=2, **options)
     assert page.dissonance.test == bf.assess_dissonance(genes, replicates=19, **options)
     assert "assess_dissonance" in page.code()
+
+    reopened = CalibratePage()
+
+    async def reopen():
+        await reopened._open(page.answer.files["study.sqlite"]())
+        while reopened.work.busy:
+            await asyncio.sleep(0.02)
+
+    asyncio.run(reopen())
+    assert (reopened.calibration, reopened.dissonance.test) == (page.calibration, page.dissonance.test)
+    with pytest.raises(InputError, match="only the browser that uploaded"):
+        asyncio.run(CalibratePage(own=reopened.own).run())
 
 
 def test_a_calibration_fills_downloads_and_reopens(visitor):

@@ -1,5 +1,6 @@
 import ast
 import asyncio
+import dataclasses
 from urllib.parse import parse_qsl
 
 import holoviews as hv
@@ -14,6 +15,7 @@ from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.glossary import GLOSSARY, explained, tooltip
 from bfexplorer.dashboard.frame.link import apply_query, to_query
 from bfexplorer.dashboard.frame.outputs import Figure, Table
+from bfexplorer.dashboard.frame.text import in_page_terms
 from bfexplorer.dashboard.page import Page, Scenario
 from bfexplorer.dashboard.simulate import SimulatePage
 from bfexplorer.errors import InputError
@@ -62,10 +64,10 @@ def test_a_change_cancels_outdated_work_and_a_view_setting_does_not():
         assert page.work.problem.text == "Too few genes."
 
         page.play(Scenario("Five", "Watch.", {"genes": 5}))
-        page.pause()
+        page.work.stop()
         await asyncio.sleep(0.05)
         assert page.log == ["red", 4, "blue"]
-        page.start()
+        page.work.resume()
         await settled(page)
         assert (page.log[-1], page.work.problem.text) == (5, "")
 
@@ -74,9 +76,9 @@ def test_a_change_cancels_outdated_work_and_a_view_setting_does_not():
 
 def test_settings_survive_a_link_and_uploads_stay_out_of_it():
     page, copy = Counting(genes=7, colour=HOSTILE, priors={"edge_rate": 5}, upload="mine"), Counting()
-    query = to_query("counting", page)
+    query = to_query("counting", page, page.locker)
     assert not set(query) & set("<>\"'\\\n")
-    assert apply_query(copy, dict(parse_qsl(query[1:])) | {"upload": '"theirs"'}) == []
+    assert apply_query(copy, dict(parse_qsl(query)) | {"upload": '"theirs"'}, copy.locker) == []
     assert (copy.genes, copy.colour, copy.seed, copy.upload) == (7, HOSTILE, page.seed, None)
     assert copy.chosen_priors() == bf.Priors(edge_rate=5)
 
@@ -84,7 +86,7 @@ def test_settings_survive_a_link_and_uploads_stay_out_of_it():
 @pytest.mark.parametrize("value", ["many", "2.5", "NaN", "[1]", "null", "true", "1e999", "9" * 30])
 def test_one_unreadable_value_in_a_link_loses_no_other(value):
     page = Counting()
-    assert apply_query(page, {"genes": value, "colour": "red"}) == ["genes"]
+    assert apply_query(page, {"genes": value, "colour": "red"}, page.locker) == ["genes"]
     assert (page.genes, page.colour) == (2, "red")
 
 
@@ -158,5 +160,48 @@ def test_a_figure_draws_only_its_newest_plot():
         await asyncio.sleep(0.2)
 
     asyncio.run(asyncio.wait_for(show_two(), 60))
-    (renderer,) = figure.__panel__()[1].object.renderers
+    (renderer,) = figure.__panel__()[1][0].object.renderers
     assert renderer.data_source.data["y"].tolist() == [2, 2]
+
+
+def test_a_value_too_long_for_an_address_stays_with_its_browser():
+    page = Counting(colour="blue," * 2000)
+    query = dict(parse_qsl(address := to_query("counting", page, page.locker)))
+    assert len(address) < 100
+    mine, theirs = Counting(locker=page.locker), Counting()
+    assert (apply_query(mine, query, mine.locker), mine.colour) == ([], page.colour)
+    assert apply_query(theirs, query, theirs.locker) == ["colour"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "meant"),
+    [("height", "0,5", 0.5), ("height", " 1e-3", 0.001), ("sites", "2,000", 2000), ("se", "", None)],
+)
+def test_numbers_are_read_as_people_type_them(name, text, meant):
+    assert controls.typed_number(SimulatePage.param[name], text) == meant
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("height", "1,000"), ("height", "nan"), ("sites", "2,5"), ("sites", "")]
+)
+def test_what_is_not_one_number_is_refused(name, text):
+    with pytest.raises(InputError):
+        controls.typed_number(SimulatePage.param[name], text)
+
+
+def test_copied_code_leaves_out_the_replicates_that_were_not_finished():
+    page = SimulatePage()
+    whole = bf.simulate(bf.SimulationSettings(4, 2, 30), replicates=3, model="JC", seed=1, jobs=1)
+    stopped = dataclasses.replace(whole, replicates=whole.replicates[::2])
+    variables = {"bf": bf, "dataclasses": dataclasses}
+    exec(page._code_for(stopped, [0, 2]).replace("seed=1", "seed=1, jobs=1"), variables)
+    assert variables["result"].replicates == stopped.replicates
+
+
+def test_messages_name_the_page_s_controls_and_limits():
+    assert (
+        in_page_terms("Choose fewer taxa (--taxa) in a--taxa.")
+        == "Choose fewer taxa (“Choose taxa”) in a--taxa."
+    )
+    with pytest.raises(InputError, match="from 1 to 20,000"):
+        asyncio.run(SimulatePage(replicates=0).run())

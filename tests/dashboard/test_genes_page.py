@@ -7,16 +7,19 @@ from dataclasses import replace
 from html import unescape
 
 import pandas as pd
+import panel as pn
 import pytest
 from awkward_genes import AWKWARD, NAMES, as_nexus, conflicting_genes
 from playwright.sync_api import expect
 
 import bfexplorer as bf
 from bfexplorer.dashboard.genes import GenesPage
-from bfexplorer.dashboard.genes.request import TooMany
+from bfexplorer.dashboard.genes.request import Request, TooMany
 from bfexplorer.dashboard.genes.sources import load_source
 from bfexplorer.data.exports.writing import to_fasta
+from bfexplorer.models.sharing import MODELS
 from bfexplorer.plots.congruence import CongruenceGraph
+from bfexplorer.studies.analysis import Analysis
 
 SMALL = {"page": "genes", "source": "no-information", "model": "JC", "seed": 1}
 OPTIONS = {"model": "JC", "seed": 1, "jobs": 1}
@@ -44,7 +47,7 @@ def test_genes_from_python_give_the_study_s_result_and_its_code():
 
 
 def test_stopping_and_resuming_concatenated_loses_nothing(monkeypatch):
-    monkeypatch.setattr("bfexplorer.dashboard.genes.page.REDRAW_SECONDS", 0)
+    monkeypatch.setattr("bfexplorer.dashboard.genes.analysis.REDRAW_SECONDS", 0)
     genes = bf.simulate_genes(bf.SimulationSettings(taxa=4, genes=12, sites=100), seed=1).gene_set
     page = GenesPage(genes=genes, model="JC", seed=1, comparison="concatenated,hetero")
 
@@ -92,11 +95,36 @@ def test_each_lesson_shows_what_it_promises(source, verdict):
     assert bf.compare(load_source(source), relative=0.05, seed=1, jobs=1).verdict.kind == verdict
 
 
-def upload(page, files):
-    content = [
-        {"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()
-    ]
-    page.locator(".upload input[type=file]").set_input_files(content)
+def test_excluded_sites_follow_a_split_by_codon_and_back():
+    genes = conflicting_genes()
+    first, second = genes.names[:2]
+    request = Request(genes, "", [first, second], None, True, {second: "2, 4"}, Analysis(), MODELS, 1)
+    assert request.excluded == {"pos1": [134 + 2], "pos2": [133 + 1]}  # after the first gene's 400 sites
+    expected = bf.exclude_sites(genes.select(genes=[first, second]), sites={second: [2, 4]}).by_codon()
+    assert [g.states.tolist() for g in request.genes.genes] == [g.states.tolist() for g in expected.genes]
+    assert request.excluding({"pos3": "1", "pos1": ""}) == {first: "3", second: "2"}
+
+
+def test_a_question_whose_model_was_not_computed_is_not_answered():
+    settings = {"models": "hetero,separate", "comparison": "concatenated,hetero"}
+    page = GenesPage(genes=conflicting_genes(), model="JC", seed=1, **settings)
+    finish(page)
+    text = " ".join(pane.object for pane in page.body.select(pn.pane.HTML) if pane.visible)
+    assert "not among the models compared" in text and "0 of 6 pairs" not in text
+
+
+def test_tree_samples_with_different_taxa_are_compared_on_those_they_share():
+    page = GenesPage()
+    files = [("one.tre", "((a,b),(c,d),e);\n" * 8), ("two.tre", "((a,c),(b,d),f);\n" * 8)]
+
+    async def use():
+        await page.take_files(files)
+        while page.work.busy:
+            await asyncio.sleep(0.02)
+
+    asyncio.run(use())
+    assert sorted(page.result.taxa) == ["a", "b", "c", "d"]
+    assert "0.69315" in page.result.verdict()  # ln 2
 
 
 def repeat_until_shown(action, locator):
@@ -120,11 +148,11 @@ def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
     verdict = page.locator(".verdict:visible")
     expect(verdict).to_contain_text("Too little information")
 
-    upload(page, {"first.nex": as_nexus(genes, NAMES[:2]), "second.nex": as_nexus(genes, NAMES[2:])})
+    visitor.upload({"first.nex": as_nexus(genes, NAMES[:2]), "second.nex": as_nexus(genes, NAMES[2:])})
     expect(verdict).to_have_text(re.compile("Conflict: .* these 4 genes .* 2 groups, of 3 and 1 genes"))
     expect(page.get_by_text(expected.overall.verdict.text)).to_be_visible()
 
-    upload(page, {"ragged.fasta": ">a\nACGT\n>b\nAC\n>c\nACGT\n>d\nACGT\n"})
+    visitor.upload({"ragged.fasta": ">a\nACGT\n>b\nAC\n>c\nACGT\n>d\nACGT\n"})
     expect(page.locator(".problem")).to_contain_text("ragged.fasta")
     expect(verdict).to_contain_text("these 4 genes")
 
@@ -174,7 +202,7 @@ def test_a_subset_of_taxa_tree_samples_and_calibration(visitor):
     tall = [replace(gene, states=gene.states[[0, 1, 2, 3] * 17]) for gene in genes.genes[:2]]
     taxa = tuple(f"t{n}" for n in range(68))
     page = visitor.open(**SMALL)
-    upload(page, {f"{n}.fasta": to_fasta(bf.GeneSet(taxa, (gene,))) for n, gene in enumerate(tall)})
+    visitor.upload({f"{n}.fasta": to_fasta(bf.GeneSet(taxa, (gene,))) for n, gene in enumerate(tall)})
     expect(page.locator(".problem")).to_contain_text("68 taxa, and the limit is 64")
     for taxon in taxa[:4]:
         page.locator(".choose-taxa").get_by_text(taxon, exact=True).click()
@@ -184,8 +212,8 @@ def test_a_subset_of_taxa_tree_samples_and_calibration(visitor):
     visitor.press("Second opinions")
     visitor.press("Calibrate for my data")
     expect(page.get_by_text("Like your genes")).to_be_visible()
-    page.get_by_role("button", name="Genes", exact=True).click()
+    visitor.go_to("Genes")
 
-    upload(page, {"one.tre": "((a,b),(c,d));\n" * 8, "two.tre": "((a,c),(b,d));\n" * 8})
+    visitor.upload({"one.tre": "((a,b),(c,d));\n" * 8, "two.tre": "((a,c),(b,d));\n" * 8})
     expect(page.locator(".verdict:visible")).to_contain_text("0.69315")  # ln 2
     expect(page.locator(".table-clades")).to_contain_text("c, d")

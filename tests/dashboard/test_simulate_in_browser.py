@@ -95,13 +95,13 @@ def test_leaving_the_page_or_closing_the_tab_frees_the_workers(browser, server):
     expect(page.locator("html")).to_have_attribute("data-theme", "light")
     visitor.points(at_least=1)
 
-    visitor.press("Calibrate")
+    visitor.go_to("Calibrate")
     expect(page.locator("h1")).not_to_contain_text("deep coalescence")
     visitor.press("Stop")
     assert server.workers_idle()
     assert "page=calibrate" in page.url
 
-    visitor.press("Simulate")
+    visitor.go_to("Simulate")
     visitor.points(at_least=len(visitor.points(at_least=1)) + 1)
     visitor.close()
     closed = time.monotonic()

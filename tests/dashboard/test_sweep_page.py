@@ -33,10 +33,11 @@ def test_a_sweep_fills_and_its_spec_code_and_file_repeat_it(visitor, tmp_path):
 
     visitor.press("Save or open")
     (tmp_path / "study.sqlite").write_bytes(visitor.download(".study-file", "Save this study"))
-    visitor.open(page="sweep")
+    visitor.open(page="sweep", seed=2)
     visitor.press("Save or open")
     page.locator(".study-file input[type=file]").set_input_files(tmp_path / "study.sqlite")
     expect(visitor.box("Over these")).to_have_value("100, 500, 2000")
     expect(rows).to_have_count(6)
+    assert "theta_ratio_sd" not in visitor.query(), "a value that the file does not hold must not change"
     again = pd.read_csv(io.BytesIO(visitor.download(".sweep-files", "Every replicate (CSV)")))
     pd.testing.assert_frame_equal(again, shown)

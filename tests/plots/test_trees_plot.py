@@ -31,5 +31,9 @@ def test_exporting_leaves_the_plot_and_the_backend_alone(tmp_path):
     assert (tmp_path / "both.PDF").read_bytes().startswith(b"%PDF")
     assert hv.Store.current_backend == "bokeh"
     assert hv.render(curve).renderers[0].glyph.line_width == 3
-    with pytest.raises(InputError, match="svg or pdf"):
+    with pytest.raises(InputError, match="svg, pdf or png"):
+        save_figure(curve, tmp_path / "curve.jpg")
+    save_figure(curve, tmp_path / "curve.png")
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(InputError, match="overwrite"):
         save_figure(curve, tmp_path / "curve.png")

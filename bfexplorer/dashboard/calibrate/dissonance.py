@@ -1,16 +1,16 @@
 """The part of the Calibrate page that asks whether the visitor's dissonance is significant."""
 
+from collections.abc import Callable
+
 import panel as pn
 
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.dashboard.frame.outputs import Figure, download
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.frame.work import Work
+from bfexplorer.dashboard.frame.work import Stretch, Work
 from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.execution.plan import Outcome
-from bfexplorer.execution.pool import shared_pool
 from bfexplorer.plots.calibration import dissonance_test_plot
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.calibration.significance import DEFAULT_REPLICATES, DissonanceTest, fit_hetero
@@ -26,7 +26,9 @@ class DissonancePanel(pn.viewable.Viewer):
         self.test: DissonanceTest | None = None
         self._work = work
         self._question: tuple[GeneSet, Analysis, int] | None = None
-        self._ask = controls.button("Is your genes' dissonance significant?", self._start)
+        self._saved: DissonanceTest | None = None
+        self._start: Callable[[], None] = lambda: None
+        self._ask = controls.button("Is your genes' dissonance significant?", lambda: self._start())
         self._figure = Figure("Dissonance if your genes shared one topology", filename="dissonance")
         self._verdict = Text(kind="verdict")
         self._csv = download(
@@ -36,36 +38,44 @@ class DissonancePanel(pn.viewable.Viewer):
             self._ask, self._figure, self._verdict, self._csv, sizing_mode="stretch_width", visible=False
         )
 
-    def offer(self, genes: GeneSet | None, analysis: Analysis, seed: int) -> None:
-        """Drop the answer, and any work on it, if the question has changed."""
+    def offer(
+        self, genes: GeneSet | None, analysis: Analysis, seed: int, saved: DissonanceTest | None
+    ) -> None:
+        """Drop the answer, and any work on it, if the question has changed. A `saved` one is just shown."""
         question = (genes, analysis, seed) if genes else None
-        if question != self._question:
-            self._question = question
+        if (question, saved) != (self._question, self._saved):
+            self._question, self._saved = question, saved
             self._work.cancel(_SLOT)
-            self._show(None)
-            self._layout.visible = question is not None
+            self._show(saved)
+            self._layout.visible = bool(question or saved)
+            if question:
+                self._start = self._work.on_request(self.run, _SLOT, _SLOT, question)
 
     def code(self) -> str:
         if not (self.test and self._question):
             return ""
         _, analysis, seed = self._question
         call = python_call("assess_dissonance", Variable("genes"), **analysis.keywords(), seed=seed)
-        return f"\ntest = {call}\nprint(test)"
-
-    def _start(self) -> None:
-        self._work.start(self.run, slot=_SLOT)
+        done = len(self.test.simulated) + len(self.test.failures)
+        note = f"  # the page had finished {done} of its {DEFAULT_REPLICATES} replicates" * (
+            done < DEFAULT_REPLICATES
+        )
+        return f"\ntest = {call}{note}\nprint(test)"
 
     async def run(self) -> None:
         if not self._question:
             return
         genes, analysis, seed = self._question
-        fitted = await self._work.call(
-            "Fitting HETERO", fit_hetero, genes, replicates=DEFAULT_REPLICATES, analysis=analysis, seed=seed
+        fitted = await self._work.recall(
+            Stretch("Fitting HETERO"),
+            fit_hetero,
+            genes,
+            replicates=DEFAULT_REPLICATES,
+            analysis=analysis,
+            seed=seed,
         )
-        outcomes: list[Outcome] = []
-        async for arrived in self._work.follow(shared_pool().start(fitted.plan()), "Simulating dissonance"):
-            if arrived:
-                outcomes += arrived
+        async for outcomes in self._work.outcomes("Simulating dissonance", fitted.plan()):
+            if outcomes:
                 self._show(fitted.result(outcomes))
 
     def _show(self, test: DissonanceTest | None) -> None:

@@ -1,23 +1,15 @@
-"""What the present visitor's browser is doing.
+"""What the present visitor's browser is doing. An update sent while it first draws the page can be lost."""
 
-An update is safe before the browser connects, and after it has drawn the page. In between it can be lost.
-"""
-
-import asyncio
+import time
 from typing import Any
 
 import panel as pn
 
-POLL_SECONDS = 0.05
+ABSENT_SECONDS = 6.0  # without a connection; a reload takes less, and so finds its work still running
 
 
 def _session_context() -> Any:
     return pn.state.curdoc and pn.state.curdoc.session_context
-
-
-def connected() -> bool:
-    session = getattr(_session_context(), "session", None)
-    return bool(session and session.connection_count)
 
 
 def page_drawn() -> bool:
@@ -25,7 +17,14 @@ def page_drawn() -> bool:
     return not _session_context() or pn.state.loaded
 
 
-async def safe_to_update() -> None:
-    """It stays safe only until the next `await`, unless the page has been drawn."""
-    while connected() and not page_drawn():
-        await asyncio.sleep(POLL_SECONDS)
+class Presence:
+    """Bokeh destroys a session up to half a minute after its tab closes, which is long to compute on."""
+
+    def __init__(self) -> None:
+        self._seen_at: float | None = None
+
+    def gone(self) -> bool:
+        session = getattr(_session_context(), "session", None)
+        if session and session.connection_count:
+            self._seen_at = time.monotonic()
+        return self._seen_at is not None and time.monotonic() - self._seen_at > ABSENT_SECONDS

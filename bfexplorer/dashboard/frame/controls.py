@@ -4,23 +4,30 @@ They accept impossible values on purpose, so that the study, which knows its lim
 """
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import fields
+from functools import partial
 from typing import Any
 
 import panel as pn
 import param
 
-from bfexplorer.checks import changed_fields
-from bfexplorer.dashboard.frame.glossary import tooltip
-from bfexplorer.dashboard.frame.text import Text
+from bfexplorer.checks import MAX_SEED, changed_fields
+from bfexplorer.dashboard.frame.glossary import hinted, tooltip
+from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.data.names import shown
+from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.priors import BPIC_PRIORS, Priors
 from bfexplorer.models.sharing import MODELS
-from bfexplorer.models.substitution import FAMILIES
+from bfexplorer.models.substitution import FAMILIES, SubstitutionModel
 
 Setting = Any  # one page's own parameter, such as `self.param.genes`
 
-SUBSTITUTION_MODELS = [family + rates for family in FAMILIES for rates in ("", "+G", "+I", "+I+G", "+I+G8")]
+ANY_MODEL = [family + rates for family in FAMILIES for rates in ("", "+G", "+I", "+I+G", "+I+G8")]
+SUBSTITUTION_MODELS = [name for name in ANY_MODEL if SubstitutionModel.parse(name).alphabet is Alphabet.DNA]
 MODEL_SETS = {
     "All three": ",".join(MODELS),
     "CONCATENATED, SEPARATE": "concatenated,separate",
@@ -30,52 +37,111 @@ MODEL_SETS = {
 FILL: dict[str, Any] = {"sizing_mode": "stretch_width", "margin": (4, 8)}
 
 
-def bind(widget: Any, setting: Setting) -> Any:
-    """Keep a widget's value and a setting equal."""
-    return _connect(widget, setting, "value", lambda value: value, lambda value: value)
+class _PlainHelp:
+    """Leaves a description as text, for page.js to show. Panel's tooltips are slow, and need a mouse."""
+
+    def _process_param_change(self, params: dict[str, Any]) -> dict[str, Any]:
+        others = {name: value for name, value in params.items() if name != "description"}
+        processed = super()._process_param_change(others)  # type: ignore[misc]
+        return processed | {name: params[name] for name in params.keys() - others.keys()}
 
 
-def _connect(
-    widget: Any, setting: Setting, edited: str, shown: Callable[[Any], Any], meant: Callable[[Any], Any]
+class Box(_PlainHelp, pn.widgets.TextInput):
+    pass
+
+
+class Menu(_PlainHelp, pn.widgets.Select):
+    pass
+
+
+def _same(value: Any) -> Any:
+    return value
+
+
+def bind(
+    widget: Any,
+    setting: Setting,
+    *,
+    edited: str = "value",
+    written: Callable[[Any], Any] = _same,
+    meant: Callable[[Any], Any] = _same,
+    also: Callable[[Any], dict[str, Any]] = lambda value: {},
 ) -> Any:
-    owner, name = setting.owner, setting.name
+    """Keep a widget showing a setting, and pass on the visitor's edits.
+
+    Args:
+        edited: The widget's parameter that changes when an edit is complete.
+        written, meant: From the setting's value to the widget's, and back. `meant` may raise InputError.
+        also: Other settings that change with the visitor's edit, given its value.
+    """
+    page, name = setting.owner, setting.name
     showing = False  # a slider only approximates what it is given, and that must not come back as an edit
 
     def to_widget(*events: Any) -> None:
         nonlocal showing
         showing = True
         try:
-            widget.value = shown(getattr(owner, name))
+            widget.value = written(getattr(page, name))
         finally:
             showing = False
 
     def to_setting(event: Any) -> None:
-        if not showing and (event.new is not None or setting.allow_None):
-            setattr(owner, name, meant(event.new))
+        if showing:
+            return
+        page.work.forgive("typing")
+        try:
+            value = meant(event.new)
+            page.param.update({name: value, **also(value)})
+        except InputError as error:
+            page.work.report(error, slot="typing")
+        if widget.value != written(getattr(page, name)) and edited == "value":
+            pn.state.execute(to_widget, schedule=True)  # Panel sends nothing back during the edit itself
 
     to_widget()
     widget.param.watch(to_setting, edited)
-    owner.param.watch(to_widget, name)
+    page.param.watch(to_widget, name)
     return widget
 
 
-def field(setting: Setting, **options: Any) -> Any:
-    """A box or switch for a Boolean, Number or String. Its tooltip is the `doc`, or the glossary's."""
+def field(
+    setting: Setting, *, also: Callable[[Any], dict[str, Any]] = lambda value: {}, **options: Any
+) -> Any:
+    """A box or switch for a Boolean, Number or String. Its help is the `doc`, or the glossary's."""
     if isinstance(setting, param.Boolean):
         box = bind(pn.widgets.Checkbox(label=setting.label, margin=(5, 0, 5, 8), **options), setting)
         meaning = _labelled(setting)["description"]
-        return pn.Row(box, pn.widgets.TooltipIcon(value=meaning, margin=0)) if meaning else box
-    kind: Any = pn.widgets.TextInput
-    if isinstance(setting, param.Number):
-        kind = pn.widgets.IntInput if isinstance(setting, param.Integer) else pn.widgets.FloatInput
-    return bind(kind(**{**_labelled(setting), **options}), setting)
+        return (
+            pn.Row(box, html_pane(hinted("?", meaning), sizing_mode=None, margin=(2, 6))) if meaning else box
+        )
+    box = Box(**{**_labelled(setting), "max_length": 10**6, **options})
+    if not isinstance(setting, param.Number):
+        return bind(box, setting)
+    # Not a spinner, whose wheel and arrows restart the work by accident, and which drops what it cannot read.
+    return bind(box, setting, written=_numbers_text, meant=partial(typed_number, setting), also=also)
 
 
-def select(setting: Setting, choices: Sequence[Any] | Mapping[str, Any] | None = None) -> Any:
+def typed_number(setting: Setting, text: str) -> float | None:
+    """A comma is a decimal point, except in a whole number, where it groups the thousands."""
+    whole, digits = isinstance(setting, param.Integer), text.strip()
+    if not digits and setting.allow_None:
+        return None
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+", digits):
+        if not whole:
+            raise InputError(f"{setting.label}: {digits} could mean two numbers. Write it without a comma.")
+        digits = digits.replace(",", "")
+    with suppress(ValueError):
+        if abs(number := int(digits) if whole else float(digits.replace(",", "."))) <= MAX_SEED:
+            return number
+    raise InputError(
+        f"{setting.label} must be a {'whole ' * whole}number, not “{shown(text)}”. It is unchanged."
+    )
+
+
+def select(setting: Setting, choices: Sequence[Any] | Mapping[str, Any] | None = None, **binding: Any) -> Any:
     """A menu of `choices`, or of a Selector's own. A value from a link or from code joins the menu."""
     choices = setting.get_range() if choices is None else choices
     named = dict(choices) if isinstance(choices, Mapping) else {str(each): each for each in choices}
-    widget = pn.widgets.Select(options=named, **_labelled(setting))
+    widget = Menu(options=named, **_labelled(setting))
 
     def offer(*events: Any) -> None:
         if (value := getattr(setting.owner, setting.name)) not in widget.values:
@@ -83,11 +149,19 @@ def select(setting: Setting, choices: Sequence[Any] | Mapping[str, Any] | None =
 
     offer()
     setting.owner.param.watch(offer, setting.name)
-    return bind(widget, setting)
+    return bind(widget, setting, **binding)
 
 
-def slider(setting: Setting, start: float, end: float, *, log: bool = False, beside: Any = None) -> pn.Column:
-    """A box for any value, over a slider for the usual ones. `beside` shares the box's row."""
+def slider(
+    setting: Setting, start: float, end: float, *, log: bool = False, spread: Setting = None
+) -> pn.Column:
+    """A box for any value, over a slider for the usual ones. A `spread` keeps its proportion to the value."""
+
+    def in_proportion(value: float) -> dict[str, float]:
+        before = getattr(setting.owner, setting.name)
+        if spread is None or min(value, before) <= 0 or value == before:
+            return {}
+        return {spread.name: float(f"{getattr(setting.owner, spread.name) * value / before:.3g}")}
 
     def position(value: float) -> float:
         inside = min(max(value, start), end)
@@ -99,17 +173,30 @@ def slider(setting: Setting, start: float, end: float, *, log: bool = False, bes
 
     low, high = position(start), position(end)
     handle = pn.widgets.FloatSlider(
-        start=low, end=high, step=(high - low) / 100, value=low,
+        label=setting.label, start=low, end=high, step=(high - low) / 100, value=low,
+        stylesheets=[".bk-slider-title {display: none}"],
         show_value=False, tooltips=False, css_classes=[f"slider-{setting.name}"],
         sizing_mode="stretch_width", margin=(0, 14, 4, 14),
     )  # fmt: skip
-    _connect(handle, setting, "value_throttled", position, meant)
-    box = field(setting)
-    return pn.Column(box if beside is None else row(box, beside), handle, sizing_mode="stretch_width")
+    bind(handle, setting, edited="value_throttled", written=position, meant=meant, also=in_proportion)
+    box = field(setting, also=in_proportion)
+    return pn.Column(box if spread is None else row(box, field(spread)), handle, sizing_mode="stretch_width")
 
 
 def row(*controls: Any) -> pn.Row:
     return pn.Row(*controls, sizing_mode="stretch_width")
+
+
+def wrapping(*parts: Any, **options: Any) -> pn.Row:
+    """A row that continues on the next line if the screen is narrow."""
+    styles = {"flex-wrap": "wrap", **options.pop("styles", {})}
+    return pn.Row(*parts, sizing_mode="stretch_width", styles=styles, **options)
+
+
+def side_by_side(*parts: Any) -> pn.Row:
+    """Figures or tables that share a row where each can be 400 pixels wide, and are stacked elsewhere."""
+    styles = {"flex": "1 1 400px", "min-width": "0"}
+    return wrapping(*(pn.Column(part, sizing_mode="stretch_width", styles=styles) for part in parts))
 
 
 def section(title: str) -> Text:
@@ -136,7 +223,7 @@ def prior_fields(setting: Setting) -> list[Any]:
     """Boxes for a Dict of the priors that differ from the defaults."""
     owner, name = setting.owner, setting.name
     boxes = {
-        prior.name: pn.widgets.TextInput(
+        prior.name: Box(
             label=_PRIORS[prior.name][0],
             description=_PRIORS[prior.name][1],
             placeholder=_numbers_text(prior.default) or "not used",

@@ -37,6 +37,8 @@ GLOSSARY = {
     "heterotachy": "Lineages evolving at different relative rates in different genes.",
     "heterobathy": "Genes with one topology but different coalescence times, and so different edge lengths.",
     "transferred gene": "One species takes a gene from a distant one, so that gene's tree differs.",
+    "gene flow": "The share of genes, from 0 to 1, that one lineage takes from another that is not its "
+    "sister. It makes one of the two rival arrangements commoner than the other.",
     "substitution model": "How bases change: JC (all alike), HKY (transitions and transversions) or GTR "
     "(six rates). +G lets rates vary among sites, and +I adds sites that never change.",
     "gamma shape": "How evenly sites evolve. Small values mean a few fast sites and many slow ones.",
@@ -45,7 +47,8 @@ GLOSSARY = {
     "partition": "A set of sites with parameters of its own, such as a gene or a codon position.",
     "unlinked": "Estimated separately for each partition.",
     "replicate": "One simulated data set, and its analysis.",
-    "seed": "Fixes the random numbers: the same seed and settings give the same result.",
+    "seed": "Fixes the random numbers: the same seed and settings give the same result. "
+    "Empty the box for a new one.",
     "preset": "figure1 reads the paper's lognormal parameters as means and standard deviations, which "
     "gives its Figure 1. as-printed reads them on the log scale, as its text does.",
     "standard deviation": "At 0 every replicate has the same value. Otherwise each draws its own, from a "
@@ -80,12 +83,17 @@ def meanings(*terms: str) -> str:
     return "\n\n".join(f"{term[0].upper()}{term[1:]}: {GLOSSARY[term]}" for term in terms)
 
 
+def hinted(html: str, hint: str) -> str:
+    """Markup that shows a hint under the pointer, on a tap, and when reached by Tab."""
+    return f'<abbr tabindex="0" title="{escape(hint)}">{html}</abbr>'
+
+
 def explained(text: str) -> str:
     """Plain text as HTML, with a tooltip on the first use of each term."""
     unexplained = dict(_BY_LOWER_CASE)
 
     def mark(match: re.Match[str]) -> str:
         meaning = unexplained.pop(match[1].lower(), None)
-        return f'<abbr title="{escape(meaning)}">{match[0]}</abbr>' if meaning else match[0]
+        return hinted(match[0], meaning) if meaning else match[0]
 
     return _TERMS.sub(mark, escape(text))

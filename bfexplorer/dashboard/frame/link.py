@@ -4,15 +4,21 @@ import json
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import quote_plus, urlencode
 
 import param
 
 from bfexplorer.checks import MAX_SEED
+from bfexplorer.dashboard.frame.locker import Locker
+
+MAX_VALUE_CHARACTERS = (
+    2500  # servers and proxies refuse long addresses, so a longer value stays in the locker
+)
+_KEPT = "_kept"
 
 
 def linked(page: type[param.Parameterized]) -> dict[str, param.Parameter]:
-    """The settings that belong in a link: all but those with a negative precedence, such as uploads."""
+    """The settings that belong in a link: all but those with a negative precedence."""
     return {
         name: setting
         for name, setting in page.param.objects(instance=False).items()
@@ -20,21 +26,25 @@ def linked(page: type[param.Parameterized]) -> dict[str, param.Parameter]:
     }
 
 
-def to_query(slug: str, page: param.Parameterized) -> str:
+def to_query(slug: str, page: param.Parameterized, locker: Locker) -> str:
     query = {"page": slug}
     for name, setting in linked(type(page)).items():
         if (value := getattr(page, name)) != setting.default:
-            query[name] = value if _is_text(setting) else json.dumps(value, separators=(",", ":"))
-    return "?" + urlencode(query, safe=",")
+            text = value if _is_text(setting) else json.dumps(value, separators=(",", ":"))
+            if len(quote_plus(text, safe=",")) > MAX_VALUE_CHARACTERS:
+                name, text = name + _KEPT, locker.put(text)
+            query[name] = text
+    return urlencode(query, safe=",")
 
 
-def apply_query(page: param.Parameterized, query: Mapping[str, str]) -> list[str]:
+def apply_query(page: param.Parameterized, query: Mapping[str, str], locker: Locker) -> list[str]:
     """Set what can be set, and return the names whose values could not be used."""
     unusable = []
     for name, setting in linked(type(page)).items():
-        if name in query:
+        if name in query or name + _KEPT in query:
             try:
-                value: Any = query[name] if _is_text(setting) else _read(query[name])
+                text = query[name] if name in query else locker.get(query[name + _KEPT])
+                value: Any = text if _is_text(setting) else _read(text)
                 if isinstance(setting, param.Number) and isinstance(value, bool):
                     raise TypeError(name)
                 setattr(page, name, tuple(value) if isinstance(setting, param.Tuple) else value)

@@ -10,6 +10,7 @@ import panel as pn
 from bokeh.document import Document
 from bokeh.events import Tap
 
+from bfexplorer.dashboard.frame.controls import wrapping
 from bfexplorer.dashboard.frame.glossary import explained
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane
 from bfexplorer.dashboard.frame.turns import drawing_turn
@@ -34,7 +35,7 @@ def file_button(label: str, filename: str, content: Callable[[], Awaitable[Any]]
 
 
 def _titled(title: Text, *buttons: Any) -> pn.Row:
-    return pn.Row(title, *buttons, sizing_mode="stretch_width")
+    return wrapping(title, pn.Row(*buttons, align="center"))
 
 
 def _rendered(plot: Any) -> Any:
@@ -45,14 +46,14 @@ def _rendered(plot: Any) -> Any:
 
 
 class Figure(Part):
-    """A titled HoloViews plot that downloads as SVG or PDF. It is hidden until it has one to show.
+    """A titled HoloViews plot that downloads as SVG, PDF or PNG. It is hidden until it has one to show.
 
     Attributes:
         exported: Returns the plot to download. Replace it if what is shown is changed by other means.
     """
 
     def __init__(self, title: str, *, filename: str, caption: str = "") -> None:
-        self.title = Text(title, kind="title", align="center")
+        self.title = Text(title, kind="title", align="center", min_width=210)
         self.caption = Text(caption, kind="note", margin=(0, 10, 5, 10))
         self.plot: Any = None
         self.exported: Callable[[], Any] = lambda: self.plot
@@ -60,7 +61,7 @@ class Figure(Part):
         self._waiting: Any = None  # to be drawn
         self._drawn: Any = None
         self._pane: Any = pn.Spacer()
-        buttons = [self._download(filename, format) for format in ("svg", "pdf")]
+        buttons = [self._download(filename, format) for format in ("svg", "pdf", "png")]
         self._layout = pn.Column(
             _titled(self.title, *buttons),
             self._pane,
@@ -77,7 +78,10 @@ class Figure(Part):
 
     def show_rendered(self, figure: Any) -> None:
         """Show a Bokeh figure. Streaming its data through `change` is far cheaper than `update`."""
-        self._pane = self._layout[1] = pn.pane.Bokeh(figure, theme=THEME, sizing_mode="stretch_width")
+        # A drawing that needs more width than the screen has can be scrolled sideways.
+        styles = {"overflow-x": "auto", "overflow-y": "hidden"} if figure.min_width else {}
+        self._pane = pn.pane.Bokeh(figure, theme=THEME, sizing_mode="stretch_width")
+        self._layout[1] = pn.Column(self._pane, sizing_mode="stretch_width", styles=styles)
         self._layout.visible = True
         if figure.document and figure.document.theme is not THEME:  # a notebook's, which overrides the pane's
             self.change(lambda: setattr(figure.document, "theme", THEME))
@@ -147,7 +151,7 @@ class Table(Part):
     """A titled table that shows its first rows, and downloads whole as CSV. Cells stay text."""
 
     def __init__(self, title: str, *, filename: str, rows: int = 200) -> None:
-        self.title = Text(title, kind="title", align="center")
+        self.title = Text(title, kind="title", align="center", min_width=210)
         self.frame = pd.DataFrame()
         self.exported: Callable[[], pd.DataFrame] = lambda: self.frame
         self._rows = rows

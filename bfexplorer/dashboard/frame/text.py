@@ -1,5 +1,6 @@
 """Words on a page."""
 
+import re
 from abc import ABC, abstractmethod
 from functools import cache
 from html import escape
@@ -11,7 +12,24 @@ import panel as pn
 from bfexplorer.dashboard.frame.glossary import explained
 
 _TAGS = {"question": "h1", "title": "h2"}
-_ROLES = {"problem": "alert"}
+_ROLES = {"problem": "alert", "stale": "status"}
+# The library's messages name the command line's options. A page has these controls in their place.
+_CONTROLS = {
+    "--by codon": "in the settings",
+    "--genes": "“Choose genes”",
+    "--keep-apart": "“Keep similar names apart”",
+    "--names": "a name table, under “How files are read”",
+    "--rooted": "“Trees are rooted”",
+    "--skip": "“Trees to skip”",
+    "--taxa": "“Choose taxa”",
+    "--translate": "“Translate to protein”",
+}
+_OPTION = re.compile(rf"(?<![\w-])({'|'.join(_CONTROLS)})(?![\w-])")
+
+
+def in_page_terms(message: str) -> str:
+    message = message.replace(", or name it with --partitions", "")
+    return _OPTION.sub(lambda match: _CONTROLS[match[1]], message)
 
 
 @cache
@@ -34,6 +52,13 @@ def html_pane(html: str = "", **options: Any) -> pn.pane.HTML:
     return _Markup(html, stylesheets=[asset("text.css")], disable_math=True, **options)
 
 
+def scroll_to(css_class: str) -> str:
+    """Markup that brings the component with this class into view."""
+    return f"""<script>setTimeout(() => [...Bokeh.index.all_views()]
+      .find(view => view.model.css_classes?.includes("{css_class}"))
+      ?.el.scrollIntoView({{behavior: "smooth"}}), 200)</script>"""
+
+
 class Part(ABC):
     """Something that Panel's layouts and notebooks can display. Panel's Viewer has its own use for `show`."""
 
@@ -47,7 +72,7 @@ class Part(ABC):
 class Text(Part):
     """Plain text with tooltips on its technical terms, hidden while empty. Markup in it stays text.
 
-    `kind` is one of body, note, title, question, section, verdict, watch and problem.
+    `kind` is one of body, note, title, question, section, verdict, watch, stale and problem.
     """
 
     def __init__(self, text: str = "", *, kind: str = "body", **options: Any) -> None:

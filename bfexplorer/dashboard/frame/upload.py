@@ -9,6 +9,7 @@ from uuid import uuid4
 
 import panel as pn
 
+from bfexplorer.dashboard.frame.files import natural_order
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.data.limits import MAX_BYTES
@@ -35,24 +36,27 @@ _NAME_WHEN_SENT = """<script>(() => {
   document.addEventListener("FilePond:processfiles", event => tell(event, false))
   document.addEventListener("FilePond:addfile", event => event.detail.error && tell(event, true))
 })()</script>"""
-_STYLE = """
+DROP_BOX_STYLE = """
+:host { --panel-surface-color: var(--surface, #eee); --panel-on-surface-color: var(--muted, #555); }
 .filepond--root { margin: 0 !important; max-height: 200px; }
 .filepond--root .filepond--drop-label { min-height: 52px !important; }
 .filepond--root .filepond--drop-label label { font-size: 13px; }
+.filepond--root .filepond--panel-root { background-color: var(--surface, #eee) !important; }
+.filepond--root .filepond--credits { display: none; }
 """
 
 
 class Uploader(Part):
-    """Calls `read` with each drop's files. If that succeeds they are kept, for a later drop to add to."""
+    """Calls `read` with each drop's files, and whether they are to join those of earlier drops."""
 
     def __init__(
         self,
         work: Work,
-        read: Callable[[list[Upload]], Awaitable[None]],
+        read: Callable[[list[Upload], bool], Awaitable[None]],
         *,
-        hint: str = "Alignments, a zip or a partition file",
+        hint: str,
+        place: str = "upload",
     ) -> None:
-        self.files: list[Upload] = []
         self._work, self._read, self._tag = work, read, uuid4().hex
         self._sent = pn.widgets.TextInput(visible=False, width=1, tags=[self._tag])
         self._sent.param.watch(self._all_sent, "value")
@@ -65,13 +69,13 @@ class Uploader(Part):
             chunk_size=4_000_000,
             sizing_mode="stretch_width",
             margin=(4, 8),
-            stylesheets=[_STYLE],
-            css_classes=["upload", f"drop-{self._tag}"],
+            stylesheets=[DROP_BOX_STYLE],
+            css_classes=[place, f"drop-{self._tag}"],
         )
         self._layout = pn.Column(
             self._dropper,
             Text(
-                f"{hint}: all at once, up to {_LIMIT}.",
+                f"{hint}. Up to {_LIMIT}.",
                 kind="note",
                 margin=(0, 8, 4, 8),
             ),
@@ -80,6 +84,9 @@ class Uploader(Part):
             html_pane(_NAME_WHEN_SENT % {"tag": self._tag}, margin=0),
             sizing_mode="stretch_width",
         )
+
+    def offer_to_add(self, offered: bool) -> None:
+        self._add.visible = offered
 
     def _all_sent(self, event: Any) -> None:
         drop = json.loads(event.new)
@@ -98,11 +105,10 @@ class Uploader(Part):
             raise InputError("Two of those files have the same name. Rename one, or zip their folders.")
         if not arrived.keys() >= set(names):
             raise InputError("Not all of those files arrived. Please drop them again.")
-        earlier = dict(self.files if self._add.value else ())
-        files = sorted((earlier | {name: arrived[name] for name in names}).items())
-        await self._read(files)
-        self.files = files
-        self._add.param.update(value=False, visible=True)
+        await self._read(
+            [(name, arrived[name]) for name in sorted(names, key=natural_order)], self._add.value
+        )
+        self._add.value = False
 
     def __panel__(self) -> pn.Column:
         return self._layout

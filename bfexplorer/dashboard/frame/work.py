@@ -1,20 +1,24 @@
-"""A page's running work: its progress, its errors, and stopping it."""
+"""A page's running work: its progress, its errors, stopping it, and keeping what it finishes."""
 
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from html import escape
 from typing import Any
 
 import panel as pn
 
-from bfexplorer.dashboard.frame.browser import POLL_SECONDS, connected, page_drawn, safe_to_update
-from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.dashboard.frame.browser import Presence, page_drawn
+from bfexplorer.dashboard.frame.locker import Locker
+from bfexplorer.dashboard.frame.runs import CallRun, Pace, PlanRun, Run
+from bfexplorer.dashboard.frame.text import Text, html_pane, in_page_terms
 from bfexplorer.errors import InputError
 from bfexplorer.execution.job import Job, WorkFailed
-from bfexplorer.execution.plan import describe
+from bfexplorer.execution.plan import Outcome, Plan, describe
 from bfexplorer.execution.pool import shared_pool
 from bfexplorer.progress import COMPILING
 
@@ -26,23 +30,46 @@ CALL_TICK_SECONDS = 0.05
 STATUS_SECONDS = 0.4
 MAX_PAUSE_SECONDS = 3.0
 DRAWING_SHARE = 0.3  # of the event loop's time, for all visitors together
-ABSENT_SECONDS = 2.0  # without a connection, after which the tab counts as closed
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A label for work that fills only this part of the progress bar. With no length, it shows no bar."""
+
+    label: str
+    start: float = 0.0
+    end: float = 0.0
+
+
+class _Following:
+    """One coroutine's interest in a run."""
+
+    def __init__(self, run: Run, what: str | Stretch) -> None:
+        self.run, self.task, self.pace = run, asyncio.current_task(), Pace()
+        self.stretch = Stretch(what, 0, 1) if isinstance(what, str) else what
+        self.drew_at: float | None = None
 
 
 class Work:
-    """Runs one coroutine in each named slot, and shows the progress of the jobs that they follow."""
+    """Runs one coroutine in each named slot. They compute through `call`, `recall`, `stages` and `outcomes`.
 
-    def __init__(self) -> None:
+    All but `call` keep what they finish in the locker, so Resume, a reload and a restarted server repeat
+    none of it.
+    """
+
+    def __init__(self, locker: Locker, on_idle: Callable[[], object] = lambda: None) -> None:
+        self.locker = locker
         self.problem = Text(kind="problem")
         self.status = html_pane(align="center")
         self.button = pn.widgets.Button(label="Stop", width=80, visible=False, on_click=self._press)
+        self._on_idle = on_idle
         self._tasks: dict[str, asyncio.Task[Any] | None] = {}  # None until it begins
         self._requests: dict[str, tuple[Step]] = {}
         self._stopped: dict[str, Step] = {}
-        self._jobs: dict[Job, asyncio.Task[Any] | None] = {}
+        self._following: list[_Following] = []
         self._problem_slot = MAIN
         self._shown_at = 0.0
-        self._connected_at: float | None = None
+        self._presence = Presence()
 
     @property
     def busy(self) -> bool:
@@ -89,34 +116,78 @@ class Work:
         for slot, step in list(self._stopped.items()):
             self.start(step, slot=slot)
 
-    async def follow(self, job: Job, what: str = "") -> AsyncIterator[list[Any]]:
-        """Yield a job's new outcomes, perhaps none, until it ends. A busier server yields less often."""
-        self._jobs[job] = asyncio.current_task()
-        started, drew_at = time.monotonic(), None
-        try:
-            while not (self._tab_closed() or page_drawn()):
-                await asyncio.sleep(POLL_SECONDS)
-            async for outcomes in job.updates(TICK_SECONDS if job.plan else CALL_TICK_SECONDS):
-                self._show_progress(job, what, time.monotonic() - started)
-                yield outcomes
-                if self._tab_closed():
-                    self.stop()
-                if outcomes and not job.finished:
-                    # Much drawing is deferred, so count all that the loop has done since the last batch.
-                    now = time.thread_time()
-                    cost, drew_at = now - (drew_at or now), now
-                    await asyncio.sleep(min(cost / DRAWING_SHARE, MAX_PAUSE_SECONDS))
-            if job.cancelled:
-                raise asyncio.CancelledError
-        finally:
-            self._forget(job)
+    def on_request(self, step: Step, slot: str, *subject: Any) -> Callable[[], None]:
+        """What a button calls to run `step`. If the visitor asked about `subject` before, it runs now."""
+        asked = self.locker.log("asked", *subject)
+        if asked.read():
+            self.start(step, slot=slot)
 
-    async def call(self, what: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """A function's value, computed by a worker while the page shows `what` and its progress."""
-        job = shared_pool().call(function, *args, **kwargs)
-        async for _ in self.follow(job, what):
-            pass
-        return job.value
+        def ask() -> None:
+            asked.append([True])
+            self.start(step, slot=slot)
+
+        return ask
+
+    async def call(self, what: str | Stretch, function: Callable[..., Any], /, *args: Any, **kw: Any) -> Any:
+        """A function's value, computed by a worker while the page shows `what`. It is not kept."""
+        return [each async for each in self._values(CallRun(None, []), what, partial(function, *args, **kw))][
+            -1
+        ]
+
+    async def recall(
+        self, what: str | Stretch, function: Callable[..., Any], /, *args: Any, **kw: Any
+    ) -> Any:
+        """As `call`, but computed only once for the same function and arguments."""
+        return [each async for each in self.stages(what, function, *args, **kw)][-1]
+
+    async def stages(
+        self, what: str | Stretch, function: Callable[..., Any], /, *args: Any, **kw: Any
+    ) -> AsyncIterator[Any]:
+        """The ever fuller results that a generator yields, from the fullest that has been kept."""
+        log = await asyncio.to_thread(self.locker.log, function, args, kw)
+        async for value in self._values(CallRun.at(log), what, partial(function, *args, **kw)):
+            yield value
+
+    async def outcomes(
+        self, what: str | Stretch, plan: Plan, *subject: Any, shared: bool = False
+    ) -> AsyncIterator[list[Outcome]]:
+        """All of a plan's outcomes so far, in order: at once, and whenever there are more.
+
+        Args:
+            subject: Whatever decides them besides the plan's kind, settings and seed, such as the genes.
+            shared: They depend on nothing private, so visitors who ask for the same ones get them together.
+        """
+        identity = plan.kind, plan.settings, plan.seed, *subject
+        log = self.locker.log(*identity)
+        run = PlanRun.at(self.locker.shared.log(*identity) if shared and not log.path.exists() else log)
+        with self._follow(run, what) as following:
+            run.want(plan)
+            shown = -1
+            while shown < plan.count:
+                run.collect()
+                if (count := run.count(plan)) != shown:
+                    yield run.of(plan)
+                if count < plan.count:
+                    await self._wait(following, count / plan.count, TICK_SECONDS, drew=count != shown)
+                shown = count
+
+    def adopt(self, plan: Plan, outcomes: Sequence[Outcome]) -> None:
+        """Take outcomes from a visitor's file. No other visitor ever gets them."""
+        identity = plan.kind, plan.settings, plan.seed
+        run = PlanRun.at(self.locker.log(*identity))
+        known = PlanRun.at(self.locker.shared.log(*identity)).outcomes
+        run.add([*(each for index, each in known.items() if index not in run.outcomes), *outcomes])
+
+    async def follow(self, job: Job, what: str | Stretch) -> AsyncIterator[list[Any]]:
+        """A job's new outcomes, perhaps none, until it ends: for a study that keeps a store of its own."""
+        run = Run(None, [])
+        run.job = job
+        with self._follow(run, what) as following:
+            while not job.finished:
+                yield (new := job.take())
+                await self._wait(following, job.fraction, TICK_SECONDS, drew=bool(new))
+            yield job.take()
+            job.check()
 
     def forgive(self, slot: str) -> None:
         """Take down a problem that came from this slot. Starting the main work takes down any."""
@@ -127,7 +198,7 @@ class Work:
     def report(self, error: Exception, *, slot: str = MAIN) -> None:
         self._problem_slot = slot
         if isinstance(error, InputError):
-            self.problem.show(str(error))
+            self.problem.show(in_page_terms(str(error)))
         elif isinstance(error, WorkFailed):
             self.problem.show(f"The computation failed. {error}")
         else:
@@ -137,46 +208,83 @@ class Work:
     async def _attempt(self, slot: str, request: tuple[Step]) -> None:
         task = self._tasks[slot] = asyncio.current_task()
         try:
+            while not page_drawn():
+                await asyncio.sleep(CALL_TICK_SECONDS)
             await request[0]()
         except asyncio.CancelledError:
             pass
         except Exception as error:
-            with suppress(asyncio.CancelledError):
-                await safe_to_update()
-                self.report(error, slot=slot)
+            self.report(error, slot=slot)
         self._release(task)
         if self._requests.get(slot) is request:
             del self._requests[slot], self._tasks[slot]
             self._show_idle()
 
+    async def _values(self, run: CallRun, what: str | Stretch, call: Callable[[], Any]) -> AsyncIterator[Any]:
+        with self._follow(run, what) as following:
+            run.want(call)
+            shown = 0
+            while True:
+                run.collect()
+                if run.stage > shown:
+                    shown = run.stage
+                    yield run.value
+                elif run.finished or not run.job:
+                    return
+                else:
+                    await self._wait(following, run.job.fraction, CALL_TICK_SECONDS)
+
+    @contextmanager
+    def _follow(self, run: Run, what: str | Stretch) -> Iterator[_Following]:
+        self._following.append(following := _Following(run, what))
+        run.join(following)
+        try:
+            yield following
+        finally:
+            self._leave(following)
+
+    async def _wait(self, following: _Following, fraction: float, seconds: float, drew: bool = False) -> None:
+        """Show progress, and pause. A busier server pauses for longer."""
+        following.pace.note(fraction)
+        if job := following.run.job:
+            job.check()
+            self._show_progress(following, job)
+        if self._presence.gone():
+            self.stop()
+        if drew:
+            # Much drawing is deferred, so count all that the loop has done since the last batch.
+            now = time.thread_time()
+            cost, following.drew_at = now - (following.drew_at or now), now
+            seconds += min(cost / DRAWING_SHARE, MAX_PAUSE_SECONDS)
+        await asyncio.sleep(seconds)
+
     def _release(self, task: asyncio.Task[Any] | None) -> None:
-        for job in [job for job, follower in self._jobs.items() if follower is task]:
-            self._forget(job)
+        for following in [each for each in self._following if each.task is task]:
+            self._leave(following)
 
-    def _forget(self, job: Job) -> None:
-        job.cancel()
-        self._jobs.pop(job, None)
+    def _leave(self, following: _Following) -> None:
+        if following in self._following:
+            self._following.remove(following)
+            following.run.leave(following)
 
-    def _tab_closed(self) -> bool:
-        """Bokeh destroys a session up to half a minute after its tab closes, which is long to compute on."""
-        if connected():
-            self._connected_at = time.monotonic()
-        return self._connected_at is not None and time.monotonic() - self._connected_at > ABSENT_SECONDS
-
-    def _show_progress(self, job: Job, what: str, elapsed: float) -> None:
+    def _show_progress(self, following: _Following, job: Job) -> None:
+        """The bar belongs to the work that began first, so that it does not jump between two."""
         if job.crashes and not self.problem.text:
             self.problem.show("A worker process crashed. Its work is being tried again with the same seed.")
-        if job is not next(reversed(self._jobs), None) or time.monotonic() - self._shown_at < STATUS_SECONDS:
+        if following is not self._following[0] or time.monotonic() - self._shown_at < STATUS_SECONDS:
             return
-        self._shown_at = time.monotonic()
+        self._shown_at, stretch = time.monotonic(), following.stretch
+        done = (
+            stretch.start + following.pace.fraction * (stretch.end - stretch.start) if stretch.end else None
+        )
         if shared_pool().compiling_for(job):
             parts = [COMPILING]
-        elif shared_pool().warm:
-            left = None if elapsed < 1 else job.seconds_left
-            parts = [job.message or what or "Working", f"{job.fraction:.0%}", _time_left(left)]
-        else:
+        elif not shared_pool().warm:
             parts = ["Starting the workers"]
-        self._set_status(" · ".join(filter(None, parts)), job.fraction)
+        else:
+            left = following.pace.seconds_left if stretch.end == 1 else None
+            parts = [job.message or stretch.label, "" if done is None else f"{done:.0%}", _time_left(left)]
+        self._set_status(" · ".join(filter(None, parts)), done)
         self.button.param.update(label="Stop", visible=True)
 
     def _show_idle(self) -> None:
@@ -184,6 +292,7 @@ class Work:
             self._shown_at = 0.0
             self._set_status("Stopped" if self._stopped else "")
             self.button.param.update(label="Resume", visible=bool(self._stopped))
+            self._on_idle()
 
     def _set_status(self, text: str, fraction: float | None = None) -> None:
         bar = "" if fraction is None else f'<div class="bar"><div style="width:{fraction:.1%}"></div></div>'

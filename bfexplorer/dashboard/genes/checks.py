@@ -16,7 +16,6 @@ from bfexplorer.data.exports.mrbayes import model_commands, stepping_stone_files
 from bfexplorer.data.exports.writing import zip_files
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
-from bfexplorer.execution.pool import shared_pool
 from bfexplorer.models.sharing import SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.plots.sites import bootstrap_plot
@@ -29,14 +28,24 @@ RESAMPLES = 200
 
 
 class Checks(Part):
-    """A row of buttons, and what they find. `found` has those results, for the report."""
+    """A row of buttons, and what they find. `found` has those results, for the report.
+
+    What was asked of these genes before is shown again, from the locker.
+    """
 
     def __init__(
-        self, genes: GeneSet, request: Request, work: Work, open_page: Callable[..., None] | None, name: str
+        self,
+        genes: GeneSet,
+        request: Request,
+        work: Work,
+        open_page: Callable[..., None] | None,
+        name: str,
+        on_found: Callable[[], None],
     ) -> None:
         self.found: dict[str, Result] = {}
         self._genes, self._request, self._work, self._name = genes, request, work, name
         self._model, self._priors = request.analysis.model, request.analysis.priors
+        self._on_found = on_found
         self._test = Text()
         self._null = Figure(
             "Gains that resampling one gene gives by chance",
@@ -50,9 +59,8 @@ class Checks(Part):
         if len(genes.genes) == 2:
             buttons.insert(0, self._button("Run the bootstrap test", "bootstrap", self.run_bootstrap))
         if open_page and len(genes.genes) > 1:
-            settings = {"genes": genes, "model": self._model, "priors": changed_fields(self._priors)}
             label = "Calibrate for my data" if genes is request.genes else "Calibrate for this pair"
-            buttons.append(controls.button(label, partial(open_page, "calibrate", **settings), margin=4))
+            buttons.append(controls.button(label, partial(self._calibrate, open_page), margin=4))
         self._layout = pn.Column(
             pn.FlexBox(*buttons, margin=(0, 6)),
             self._test,
@@ -66,25 +74,32 @@ class Checks(Part):
     async def run_bootstrap(self) -> None:
         seed = self._request.seed
         plan = bootstrap_plan(self._genes, model=self._model, replicates=RESAMPLES, seed=seed)
-        job = shared_pool().start(plan)
-        outcomes = [each async for new in self._work.follow(job, "Resampling") for each in new]
-        test = self.found["bootstrap"] = bootstrap_result(self._genes, outcomes, seed=seed)
+        async for outcomes in self._work.outcomes("Resampling", plan, self._genes):
+            finished = outcomes
+        test = self.found["bootstrap"] = bootstrap_result(self._genes, finished, seed=seed)
         self._test.show(test.summary())
         self._null.show(bootstrap_plot(test))
+        self._on_found()
 
     async def try_priors(self) -> None:
-        sensitivity = self.found["priors"] = await self._work.call(
+        sensitivity = self.found["priors"] = await self._work.recall(
             "Other priors", prior_sensitivity, self._genes, **self._settings(), jobs=1
         )
         self._robust.show(sensitivity.summary())
         self._priors_table.show(priors_table(sensitivity))
+        self._on_found()
 
     def cancel(self) -> None:
         for check in ("bootstrap", "priors"):
             self._work.cancel(f"{check} {self._name}")
 
     def _button(self, label: str, check: str, step: Callable[[], Any]) -> Any:
-        return controls.button(label, partial(self._work.start, step, slot=f"{check} {self._name}"), margin=4)
+        ask = self._work.on_request(step, f"{check} {self._name}", check, self._genes, self._settings())
+        return controls.button(label, ask, margin=4)
+
+    def _calibrate(self, open_page: Callable[..., None]) -> None:
+        own, priors = self._work.locker.put(self._genes), changed_fields(self._priors)
+        open_page("calibrate", own=own, model=self._model, priors=priors, seed=self._request.seed)
 
     def _settings(self) -> dict[str, Any]:
         models = self._request.models if len(self._genes.genes) > 1 else (SEPARATE,)

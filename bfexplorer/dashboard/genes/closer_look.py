@@ -9,12 +9,12 @@ import panel as pn
 
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.outputs import Figure, Table
-from bfexplorer.dashboard.frame.text import Part, Text, html_pane
+from bfexplorer.dashboard.frame.text import Part, Text, html_pane, scroll_to
 from bfexplorer.dashboard.frame.turns import drawing_turn
-from bfexplorer.dashboard.frame.work import Work
+from bfexplorer.dashboard.frame.work import Stretch, Work
 from bfexplorer.dashboard.genes.checks import Checks
 from bfexplorer.dashboard.genes.request import Request
-from bfexplorer.data.genes import Gene
+from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.data.names import shown
 from bfexplorer.errors import InputError
 from bfexplorer.plots.sites import conflict_trees, site_plot
@@ -22,13 +22,11 @@ from bfexplorer.reports import findings
 from bfexplorer.results import Result
 from bfexplorer.studies.genes.conflict import Conflict, with_sites
 from bfexplorer.studies.genes.congruence_result import Congruence
-from bfexplorer.studies.genes.sites import SiteSupport, parse_site_numbers, sites_text
+from bfexplorer.studies.genes.sites import SiteSupport, sites_text
 
 SLOT = "closer look"
 _REACH = 0.012  # how near a click must be to a site, as a share of the gene
-_SCROLL = """<script>setTimeout(() => [...Bokeh.index.all_views()]
-  .find(view => view.model.css_classes?.includes("closer-look"))
-  ?.el.scrollIntoView({behavior: "smooth"}), 100)</script>"""
+_SCROLL = scroll_to("closer-look")
 
 
 class CloserLook(Part):
@@ -41,7 +39,7 @@ class CloserLook(Part):
         request: Request,
         work: Work,
         change: Callable[..., object],
-        open_page: Callable[..., None] | None = None,
+        checks_for: Callable[[GeneSet, str], Checks],
     ) -> None:
         self.conflict, self._request, self._work, self._change = conflict, request, work, change
         self._finding = Text()
@@ -54,16 +52,14 @@ class CloserLook(Part):
         self._sites = pn.Column(sizing_mode="stretch_width")
         self._boxes: dict[Gene, Any] = {}
         pair = len(conflict.genes) == 2
-        self._checks = (
-            Checks(request.genes.select(genes=conflict.genes), request, work, open_page, "pair")
-            if pair
-            else None
+        self._checks = checks_for(request.genes.select(genes=conflict.genes), "pair") if pair else None
+        title = Text(
+            f"A closer look at {' and '.join(conflict.genes)}", kind="title", align="center", min_width=240
         )
-        title = Text(f"A closer look at {' and '.join(conflict.genes)}", kind="title", align="center")
         several = isinstance(result, Congruence)
         buttons = self._buttons(result) if isinstance(result, Congruence) else []
         self._layout = pn.Column(
-            pn.Row(title, *buttons, sizing_mode="stretch_width"),
+            controls.wrapping(title, *buttons),
             self._finding,
             self._before,
             self._trees,
@@ -93,7 +89,7 @@ class CloserLook(Part):
         self._sites.clear()
         genes = self._request.with_every_site.select(genes=self.conflict.genes)
         self.conflict = await self._work.call(
-            "Each site's support", with_sites, self.conflict, genes, self._request.excluded
+            Stretch("Each site's support"), with_sites, self.conflict, genes, self._request.excluded
         )
         self._boxes = {gene: self._box(gene) for gene in genes.genes}
         for gene, sites in zip(genes.genes, self.conflict.sites, strict=False):
@@ -110,7 +106,7 @@ class CloserLook(Part):
         self._sites.extend(
             [
                 Text(note or self.conflict.summary(), kind="note"),
-                controls.row(*self._boxes.values(), recompute),
+                controls.wrapping(*self._boxes.values(), recompute),
                 *[controls.fold("Table of sites", lambda: [strongest, order])] * bool(note),
             ]
         )
@@ -128,11 +124,12 @@ class CloserLook(Part):
         return buttons
 
     def _box(self, gene: Gene) -> pn.widgets.TextInput:
-        return pn.widgets.TextInput(
+        return controls.Box(
             label=f"Sites to exclude from {shown(gene.name)}",
             value=sites_text(self._request.excluded.get(gene.name, ())),
             placeholder="such as 1-3, 40",
             max_length=10**6,
+            min_width=240,
             **controls.FILL,
         )
 
@@ -147,16 +144,12 @@ class CloserLook(Part):
 
     def _exclude(self) -> None:
         try:
-            typed = {
-                gene.name: sites_text(parse_site_numbers(box.value, gene))
-                for gene, box in self._boxes.items()
-            }
+            excluded = self._request.excluding({gene.name: box.value for gene, box in self._boxes.items()})
         except InputError as error:
             self._work.report(error, slot=SLOT)
             return
         self._work.forgive(SLOT)
-        texts = {**self._request.excluded_text, **typed}
-        self._change(excluded={name: text for name, text in texts.items() if text})
+        self._change(excluded=excluded)
 
     def __panel__(self) -> pn.Column:
         return self._layout

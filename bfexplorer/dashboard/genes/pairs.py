@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 import panel as pn
 
+from bfexplorer.dashboard.frame.controls import side_by_side
 from bfexplorer.dashboard.frame.outputs import Figure
 from bfexplorer.dashboard.frame.text import Part, Text
 from bfexplorer.dashboard.frame.turns import drawing_turn
@@ -23,12 +24,8 @@ class PairsView(Part):
         self._map = Figure("The same, as a heat map", filename="heat-map")
         self._note = Text(kind="note")
         self._drawn: object = None
-        sides = [
-            pn.Column(figure, sizing_mode="stretch_width", styles={"flex": f"{share} 1 0"})
-            for figure, share in ((self._graph, 11), (self._map, 9))
-        ]
         self._layout = pn.Column(
-            pn.Row(*sides, sizing_mode="stretch_width"),
+            side_by_side(self._graph, self._map),
             self._note,
             sizing_mode="stretch_width",
             visible=False,

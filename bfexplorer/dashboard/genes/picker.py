@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import panel as pn
 
 from bfexplorer.dashboard.frame import controls
+from bfexplorer.dashboard.frame.files import natural_order
 from bfexplorer.dashboard.frame.text import Part
 
 
@@ -54,7 +55,7 @@ class Picker(Part):
     def _show(self, opened: bool) -> None:
         count = f"{len(self._chosen):,} of " if len(self._chosen) != len(self._names) else "all "
         self._handle.label = f"{'▾' if opened else '▸'} Choose {self._what} ({count}{len(self._names):,})"
-        names, chosen = self._names if opened else [], set(self._chosen)
+        names, chosen = sorted(self._names, key=natural_order) if opened else [], set(self._chosen)
         self._boxes.param.update(options=names, value=[name for name in names if name in chosen])
         self._inside.visible = opened
 

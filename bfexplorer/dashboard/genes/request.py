@@ -1,9 +1,11 @@
 """What the visitor asked to have analysed, checked, and the Python that asks the same."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.data.genes import GeneSet
@@ -11,7 +13,7 @@ from bfexplorer.data.inspection import Inspection, inspect_genes
 from bfexplorer.errors import InputError
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.genes.congruence import MAX_PAIRED_GENES
-from bfexplorer.studies.genes.sites import exclude_sites, parse_site_numbers
+from bfexplorer.studies.genes.sites import exclude_sites, parse_site_numbers, sites_text
 from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA
 
 
@@ -42,16 +44,52 @@ class Request:
 
     @cached_property
     def with_every_site(self) -> GeneSet:
-        chosen = self.source.select(genes=self.chosen_genes, taxa=self.chosen_taxa)
-        return chosen.by_codon() if self.by_codon else chosen
+        return self._arranged(self.source.select(taxa=self.chosen_taxa))
 
     @cached_property
     def excluded(self) -> dict[str, list[int]]:
+        """By the analysed genes' names and site numbers. `excluded_text` has those of the genes as read."""
+        if not self.excluded_text:
+            return {}
+        serials = self._serials(self._as_read, self.source, self.excluded_text)
+        pooled = {name: text for name, text in self.excluded_text.items() if name not in self._as_read}
+        return _numbers(
+            self._as_analysed, serials + self._serials(self._as_analysed, self.with_every_site, pooled)
+        )
+
+    def excluding(self, typed: Mapping[str, str]) -> dict[str, str]:
+        """The `excluded_text` under which these analysed genes lose just these sites. It is checked first."""
+        others = {name: sites_text(numbers) for name, numbers in self.excluded.items()}
+        serials = self._serials(self._as_analysed, self.with_every_site, {**others, **typed})
+        exclude_sites(self.with_every_site, sites=_numbers(self._as_analysed, serials))
+        unchosen = self._as_read.keys() - set(self.chosen_genes or self._as_read)
+        texts = {name: sites_text(numbers) for name, numbers in _numbers(self._as_read, serials).items()}
+        return {name: text for name, text in self.excluded_text.items() if name in unchosen} | texts
+
+    def _arranged(self, source: GeneSet) -> GeneSet:
+        chosen = source.select(genes=self.chosen_genes)
+        return chosen.by_codon() if self.by_codon else chosen
+
+    @cached_property
+    def _as_read(self) -> dict[str, Any]:
+        """A serial number for every site, by gene."""
+        ends = np.cumsum([gene.sites for gene in self.source.genes])
+        return dict(zip(self.source.names, np.split(np.arange(ends[-1]), ends[:-1]), strict=True))
+
+    @cached_property
+    def _as_analysed(self) -> dict[str, Any]:
+        """Where those go: they are put through the same choice and split as the sequences."""
+        numbered = tuple(replace(gene, states=self._as_read[gene.name][None]) for gene in self.source.genes)
         return {
-            gene.name: parse_site_numbers(str(self.excluded_text[gene.name]), gene)
-            for gene in self.with_every_site.genes
-            if gene.name in self.excluded_text
+            gene.name: gene.states[0] for gene in self._arranged(replace(self.source, genes=numbered)).genes
         }
+
+    @staticmethod
+    def _serials(serials: Mapping[str, Any], genes: GeneSet, texts: Mapping[str, Any]) -> list[int]:
+        named = [gene for gene in genes.genes if gene.name in texts]
+        return [
+            serials[g.name][site - 1] for g in named for site in parse_site_numbers(str(texts[g.name]), g)
+        ]
 
     @cached_property
     def genes(self) -> GeneSet:
@@ -92,3 +130,9 @@ class Request:
             options = ", ".join(f"{name}={value!r}" for name, value in view.items())
             lines.append(f"bf.congruence_graph(result, {options})")
         return "\n".join(lines)
+
+
+def _numbers(serials: Mapping[str, Any], wanted: Sequence[int]) -> dict[str, list[int]]:
+    """Each gene's own numbers for the sites with these serial numbers."""
+    found = {name: np.flatnonzero(np.isin(each, wanted)) + 1 for name, each in serials.items()}
+    return {name: numbers.tolist() for name, numbers in found.items() if len(numbers)}

@@ -7,7 +7,7 @@ from typing import Any
 import panel as pn
 
 from bfexplorer.dashboard.frame import controls
-from bfexplorer.dashboard.frame.text import Part, Text
+from bfexplorer.dashboard.frame.text import Part, Text, in_page_terms
 from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.dashboard.genes import closer_look
@@ -16,12 +16,18 @@ from bfexplorer.dashboard.genes.pairs import PairsView
 from bfexplorer.dashboard.genes.request import Request
 from bfexplorer.dashboard.genes.tabs import Tabs
 from bfexplorer.dashboard.genes.tree_samples import dissonance_view
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.reports import findings
 from bfexplorer.studies.genes.conflict import rival_trees
 from bfexplorer.studies.genes.congruence_result import Congruence
 from bfexplorer.studies.genes.dissonance import Dissonance
 
 _NOTE_CHARACTERS = 130
+_UNCOMPUTED = (
+    "That question needs CONCATENATED, which is not among the models compared. The graph and the tables "
+    "answer “Same topology?” instead."
+)
 
 
 class Results(Part):
@@ -33,18 +39,20 @@ class Results(Part):
         self._work, self._change = work, change
         self._open_page: Callable[..., None] | None = None
         self._with_every_site: tuple[Request, findings.Analysed] | None = None
-        self._read = Text(kind="note", margin=(0, 10), align="center")
+        self._read = Text(kind="note", margin=(0, 10), align="center", min_width=240)
         self._restore = controls.button("Restore all sites", lambda: change(excluded={}), visible=False)
         self._verdict = Text(kind="verdict")
         self._reasons = Text()
+        self._uncomputed = Text(kind="watch")
         self._pairs = PairsView(lambda genes: change(selected=list(genes)))
         self._look: closer_look.CloserLook | None = None
         self._look_rivals: object = None
         self._place = pn.Column(sizing_mode="stretch_width")
         self._tabs = Tabs(change, lambda: self._look.found if self._look else [])
         self._layout = pn.Column(
-            controls.row(self._read, self._restore),
+            controls.wrapping(self._read, self._restore),
             self._verdict,
+            self._uncomputed,
             self._pairs,
             self._reasons,
             self._place,
@@ -58,16 +66,17 @@ class Results(Part):
             self._with_every_site = self.request, self.result
         if self._with_every_site and self._with_every_site[0] != replace(request, excluded_text={}):
             self._with_every_site = None
-        self._clear()
+        self.clear()
         self.request, self._open_page = request, open_page
         notes = " ".join(request.inspection.notes)
         brief = notes if len(notes) <= _NOTE_CHARACTERS else "See the notes under “What was read”."
-        self._read.show(f"{request.inspection.headline()} {brief}")
+        self._read.show(f"{request.inspection.headline()} {in_page_terms(brief)}")
         self._restore.visible = bool(request.excluded)
-        self._tabs.begin(request, Checks(request.genes, request, self._work, open_page, "all"))
+        self._tabs.begin(request, self._checks_for(request.genes, "all"))
 
-    def show_dissonance(self, dissonance: Dissonance) -> None:
-        self._clear()
+    def show_dissonance(self, dissonance: Dissonance, note: str) -> None:
+        self.clear()
+        self._read.show(note)
         self._place.append(dissonance_view(dissonance))
 
     async def draw(self, view: dict[str, Any], selected: Sequence[str]) -> None:
@@ -77,6 +86,10 @@ class Results(Part):
         self._verdict.show(findings.headline(result))
         self._reasons.show(findings.reasons(result))
         if isinstance(result, Congruence):
+            uncomputed = CONCATENATED in view.values() and CONCATENATED not in result.models
+            self._uncomputed.show(_UNCOMPUTED * uncomputed)
+            if uncomputed:
+                view = view | {"model": HETERO, "over": SEPARATE}
             await self._pairs.show(result, **view, selected=selected)
         else:
             selected = [result.evidence.genes[0].name]
@@ -99,12 +112,16 @@ class Results(Part):
         if not self._look or rivals != self._look_rivals:
             self._close_look()
             look = closer_look.CloserLook(
-                conflict, result, self.request, self._work, self._change, self._open_page
+                conflict, result, self.request, self._work, self._change, self._checks_for
             )
             self._look, self._look_rivals = look, rivals
             self._place.append(look)
             self._work.start(look.fill, slot=closer_look.SLOT)
         self._look.describe(result, self._with_every_site[1] if self._with_every_site else None)
+
+    def _checks_for(self, genes: GeneSet, name: str) -> Checks:
+        assert self.request
+        return Checks(genes, self.request, self._work, self._open_page, name, self._tabs.refresh)
 
     def _close_look(self) -> None:
         if self._look:
@@ -112,14 +129,14 @@ class Results(Part):
             self._look = None
             self._place.clear()
 
-    def _clear(self) -> None:
+    def clear(self) -> None:
         self.request = self.result = None
         self._close_look()
         self._place.clear()
         self._pairs.hide()
         self._tabs.hide()
         self._restore.visible = False
-        for text in (self._read, self._verdict, self._reasons):
+        for text in (self._read, self._verdict, self._reasons, self._uncomputed):
             text.show("")
 
     def __panel__(self) -> pn.Column:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from bfexplorer.dashboard.frame.code import python_call
 from bfexplorer.dashboard.page import Scenario
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.errors import InputError
 from bfexplorer.examples.registry import EXAMPLES, load_example
 from bfexplorer.simulation.genes import simulate_genes
 from bfexplorer.simulation.settings import SimulationSettings
@@ -68,8 +67,6 @@ SOURCES = {
 
 
 def load_source(name: str) -> GeneSet:
-    if name == OWN:
-        raise InputError("This link was made from uploaded files. Upload them again, or choose an example.")
     return (
         simulate_genes(_LESSONS[name].settings, seed=_SEED).gene_set
         if name in _LESSONS

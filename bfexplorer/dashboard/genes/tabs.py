@@ -11,7 +11,7 @@ import panel as pn
 
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download, file_button
-from bfexplorer.dashboard.frame.text import Part, Text, asset
+from bfexplorer.dashboard.frame.text import Part, Text, asset, in_page_terms
 from bfexplorer.dashboard.genes.checks import Checks, inexpressible
 from bfexplorer.dashboard.genes.request import Request
 from bfexplorer.data.exports.writing import zip_files
@@ -47,17 +47,13 @@ class Tabs(Part):
         self._view: dict[str, Any] = {}
         self._built: object = None
         self._wanted: str | None = None  # the visitor's choice, which may not be on offer yet
-        self._menu = pn.widgets.RadioButtonGroup(margin=0, stylesheets=[asset("menu.css")])
+        self._menu = pn.widgets.RadioButtonGroup(
+            margin=0, stylesheets=[asset("menu.css")], sizing_mode="stretch_width", min_width=300
+        )
         self._menu.param.watch(self._chosen, "value")
         self._report = file_button("Report (HTML)", "report.html", self._write_report, color="primary")
         self._inside = pn.Column(sizing_mode="stretch_width", min_height=420, margin=(8, 0))
-        bar = pn.Row(
-            self._menu,
-            pn.HSpacer(),
-            self._report,
-            sizing_mode="stretch_width",
-            styles={"border-bottom": "1px solid #8884"},
-        )
+        bar = controls.wrapping(self._menu, self._report, styles={"border-bottom": "1px solid #8884"})
         self._layout = pn.Column(
             bar, self._inside, sizing_mode="stretch_width", visible=False, css_classes=["gene-tabs"]
         )
@@ -78,6 +74,11 @@ class Tabs(Part):
         self._menu.param.update(options=tabs, value=self._open)
         self._report.visible, self._layout.visible = result is not None, True
         self._build()
+
+    def refresh(self) -> None:
+        """Take in second opinions that have just finished."""
+        if self._layout.visible:
+            self._build()
 
     def _offered(self) -> list[str]:
         if not isinstance(result := self._result, Congruence):
@@ -101,7 +102,7 @@ class Tabs(Part):
         paired = isinstance(result, Congruence) and np.isfinite(result.estimates(CONCATENATED)[0]).all()
         version: list[object] = [] if tab in (CHECKS, DATA) else [result and findings.overall_of(result)]
         if tab in (PAIRS, METHODS):
-            version += [paired, self._view, len(self._found())]
+            version += [paired, self._view, [*map(id, self._found())]]
         if (tab, version) == self._built:
             return
         builders: dict[str, Callable[[Any], list[Any]]] = {
@@ -126,7 +127,7 @@ class Tabs(Part):
         genes = self._request.genes
         problem = inexpressible(genes, self._request)
         files = download(
-            "Alignments and partition files for IQ-TREE and MrBayes",
+            "Files for IQ-TREE and MrBayes",
             "groups.zip",
             lambda: zip_files(congruence.group_files(genes)),
             align="start",
@@ -187,7 +188,7 @@ class Tabs(Part):
             table("Taxa", "taxa", inspection.taxon_frame()),
             table("Genes", "genes-read", inspection.to_frame()),
         )
-        return [Text("\n".join(inspection.notes)), pn.Row(genes, taxa, sizing_mode="stretch_width")]
+        return [Text(in_page_terms("\n".join(inspection.notes))), controls.side_by_side(genes, taxa)]
 
     def _found(self) -> list[Result]:
         return [*self._other_checks(), *self._checks.found.values()]

@@ -3,7 +3,7 @@
 import panel as pn
 
 from bfexplorer.dashboard.frame.outputs import Figure
-from bfexplorer.dashboard.frame.text import Text
+from bfexplorer.dashboard.frame.text import Text, in_page_terms
 from bfexplorer.dashboard.genes.tabs import table
 from bfexplorer.plots.sites import sample_trees
 from bfexplorer.reports.findings import TREES_NOTE
@@ -19,7 +19,7 @@ def dissonance_view(dissonance: Dissonance) -> pn.Column:
     trees.show(sample_trees(dissonance))
     return pn.Column(
         Text(dissonance.verdict(), kind="verdict"),
-        Text(" ".join(dissonance.reading_notes()).replace("--skip", "“Trees to skip”"), kind="note"),
+        Text(in_page_terms(" ".join(dissonance.reading_notes())), kind="note"),
         trees,
         table("Samples", "samples", dissonance.tables()[0], dissonance.to_frame),
         table("Dissonance and information by clade", "clades", dissonance.clade_frame()),

@@ -3,25 +3,24 @@
 import pandas as pd
 import panel as pn
 
+from bfexplorer.dashboard.frame.controls import side_by_side
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download
-from bfexplorer.dashboard.frame.text import Text, html_pane
+from bfexplorer.dashboard.frame.text import Text, html_pane, scroll_to
 from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.data.exports.writing import to_nexus
 from bfexplorer.plots.congruence import congruence_graph
 from bfexplorer.plots.replicate import MAX_GENES, genes_in_species_tree, topology_key, topology_posteriors
-from bfexplorer.studies.coalescent.simulation import ReplicateDetail, SimulationStudy
+from bfexplorer.studies.coalescent.design import ReplicateDetail, SimulationDesign
 
 _GRAPH_CAPTION = "A line joins two genes if SEPARATE beats HETERO for them, or if their clades conflict."
-_SCROLL = """<script>
-setTimeout(() => document.querySelector("main")?.scrollTo({top: 520, behavior: "smooth"}), 200)
-</script>"""
+_SCROLL = scroll_to("replicate")
 
 
 class ReplicateView(pn.viewable.Viewer):
     """Makes a replicate again from its seed, and fills in as each part is ready."""
 
-    def __init__(self, study: SimulationStudy, index: int, seed: int) -> None:
+    def __init__(self, study: SimulationDesign, index: int, seed: int) -> None:
         super().__init__()
         self._study, self._index, self._seed = study, index, seed
         self._facts = Text("Making this replicate again from its seed.", kind="note")
@@ -37,11 +36,13 @@ class ReplicateView(pn.viewable.Viewer):
             html_pane(_SCROLL, margin=0),
             sizing_mode="stretch_width",
             min_height=700,
+            css_classes=["replicate"],
+            styles={"scroll-margin-top": "48px"},
         )
 
     async def fill(self, work: Work) -> None:
         what = f"Replicate {self._index}"
-        detail: ReplicateDetail = await work.call(what, self._study.detail, self._index, seed=self._seed)
+        detail: ReplicateDetail = await work.recall(what, self._study.detail, self._index, seed=self._seed)
         simulated, evidence = detail.simulated, detail.comparison.evidence
         shown = f" The first {MAX_GENES} genes are drawn." * (len(evidence.genes) > MAX_GENES)
         self._facts.show(
@@ -62,7 +63,7 @@ class ReplicateView(pn.viewable.Viewer):
         graph = Figure("Congruence graph", filename="congruence", caption=_GRAPH_CAPTION)
         self._layout[3:] = [
             Text(detail.comparison.verdict.text, kind="verdict"),
-            pn.Row(trees, posteriors, sizing_mode="stretch_width"),
+            side_by_side(trees, posteriors),
             key,
             models,
             graph,
@@ -72,7 +73,7 @@ class ReplicateView(pn.viewable.Viewer):
         async with drawing_turn():
             posteriors.show(topology_posteriors(evidence.genes))
             key.show(topology_key(evidence.genes, simulated))
-        pairs = await work.call(
+        pairs = await work.recall(
             f"{what}: pairs of genes", self._study.congruence, self._index, seed=self._seed, genes=MAX_GENES
         )
         graph.show(congruence_graph(pairs))

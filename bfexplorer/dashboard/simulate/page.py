@@ -1,7 +1,6 @@
 """The Simulate page: Figure 1 of Neupane et al., computed while you watch."""
 
 import time
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -10,11 +9,12 @@ import param
 
 from bfexplorer.checks import checked_count
 from bfexplorer.dashboard.frame import controls
-from bfexplorer.dashboard.frame.code import python_call
+from bfexplorer.dashboard.frame.code import finished_part, python_call, without_unfinished
 from bfexplorer.dashboard.frame.glossary import GLOSSARY, meanings
-from bfexplorer.dashboard.frame.outputs import Table, download
-from bfexplorer.dashboard.frame.replicates import MAX_ON_PAGE, Replicates
+from bfexplorer.dashboard.frame.outputs import Table
 from bfexplorer.dashboard.frame.text import Text
+from bfexplorer.dashboard.page import Answer
+from bfexplorer.dashboard.replicating import MAX_ON_PAGE
 from bfexplorer.dashboard.simulate.scatter import LiveScatter
 from bfexplorer.dashboard.simulate.scenarios import SCENARIOS
 from bfexplorer.dashboard.simulating import DISTRIBUTED, SimulatingPage, page_parameters
@@ -30,19 +30,11 @@ from bfexplorer.studies.coalescent.simulation_result import Replicate, Simulatio
 
 TABLE_SECONDS = 2.0
 DETAIL = "detail"
+CSV = "replicates.csv"
 
 
-def _restore(stored: StoredStudy) -> tuple[Plan, dict[str, Any]]:
-    study = SimulationStudy.from_stored(stored)
-    for outcome in stored.outcomes:
-        study.read(outcome)  # a damaged record refuses the whole file, before anything is replaced
-    return study.plan(replicates=stored.count, seed=stored.seed), {
-        **page_parameters(study.settings),
-        **study.analysis.changes(),
-        "models": ",".join(study.models),
-        "replicates": stored.count,
-        "seed": stored.seed,
-    }
+def _csv(result: Simulation) -> str:
+    return to_csv(result.to_frame())
 
 
 class SimulatePage(SimulatingPage):
@@ -60,8 +52,6 @@ class SimulatePage(SimulatingPage):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.result: Simulation | None = None
-        self._kept = Replicates(self, _restore)
         self._records: dict[int, Replicate | Outcome] = {}
         self._scatter = LiveScatter(partial(setattr, self, "replicate"))
         self._verdict = Text(kind="verdict")
@@ -75,36 +65,64 @@ class SimulatePage(SimulatingPage):
         return [
             controls.section("Simulate"),
             self._preset_menu(),
-            controls.slider(setting.theta_ratio, 0.01, 10, log=True, beside=field(setting.theta_ratio_sd)),
-            controls.slider(setting.height, 0.0001, 2, log=True, beside=field(setting.height_sd)),
-            row(field(setting.taxa), field(setting.genes), field(setting.sites, step=100, min_width=80)),
+            controls.slider(setting.theta_ratio, 0.01, 10, log=True, spread=setting.theta_ratio_sd),
+            controls.slider(setting.height, 0.0001, 2, log=True, spread=setting.height_sd),
+            row(field(setting.taxa), field(setting.genes), field(setting.sites, min_width=80)),
             field(setting.heterotachy),
             field(setting.transferred_gene),
+            controls.slider(setting.gene_flow, 0, 1),
             controls.section("Analyse"),
             controls.select(setting.models, controls.MODEL_SETS),
             *self.inference_controls(),
             controls.fold("More settings", self._more_controls),
-            controls.fold("Save or open", lambda: [self._kept]),
+            self.saving_controls(),
         ]
 
     def results(self) -> list[Any]:
-        every = download("Every replicate (CSV)", "replicates.csv", self._csv, margin=10, align="start")
+        every = self.download("Every replicate (CSV)", CSV)
         return [self._scatter, self._verdict, self._caveats, self._detail, self._table, every]
 
     async def run(self) -> None:
         study, seed = self._study(), choose_seed(self.seed)
-        begun, tabled = False, 0.0
+        plan = study.plan(replicates=self.chosen_replicates(), seed=seed)
+        records: dict[int, Replicate | Outcome] = {}
+        before, begun, tabled = self.result, False, 0.0
         try:
-            async for outcomes in self._kept.follow(
-                study.plan(replicates=self.replicates, seed=seed), "Simulating"
-            ):
-                (self._add if begun else self._begin)(study, seed, outcomes)
-                begun = True
-                if outcomes and time.monotonic() - tabled > TABLE_SECONDS:
-                    tabled = time.monotonic()
+            async for outcomes in self.work.outcomes("Simulating", plan, shared=True):
+                # A failed replicate may be tried again, so its record may change.
+                unread = [each for each in outcomes if not isinstance(records.get(each.index), Replicate)]
+                records |= (new := {outcome.index: study.read(outcome) for outcome in unread})
+                result = study.result(records.values(), seed=seed)
+                answer = Answer(
+                    result, partial(self._code_for, result, list(records)), {CSV: partial(_csv, result)}
+                )
+                self.present_replicates(answer, plan, outcomes)
+                self._verdict.show(result.verdict())
+                self._caveats.show(result.caveats())
+                if begun:
+                    self._scatter.add(result, [each for each in new.values() if isinstance(each, Replicate)])
+                    if self.replicate in new:
+                        self._scatter.ring(self.replicate)
+                else:
+                    begun = True
+                    self._begin(result, before)
+                if time.monotonic() - tabled > TABLE_SECONDS:
+                    tabled = time.monotonic() * bool(outcomes)
                     self._tabulate()
         finally:
             self._tabulate()
+
+    def restore(self, stored: StoredStudy, extras: dict[str, Any]) -> tuple[Plan, dict[str, Any]]:
+        study = SimulationStudy.from_stored(stored)
+        for outcome in stored.outcomes:
+            study.read(outcome)  # a damaged record refuses the whole file, before anything is replaced
+        return study.plan(replicates=stored.count, seed=stored.seed), {
+            **page_parameters(study.settings),
+            **study.analysis.changes(),
+            "models": ",".join(study.models),
+            "replicates": stored.count,
+            "seed": stored.seed,
+        }
 
     def redraw(self) -> None:
         if not self.result:
@@ -124,18 +142,19 @@ class SimulatePage(SimulatingPage):
                 self._detail.append(view)
                 self.work.start(partial(view.fill, self.work), slot=DETAIL)
 
-    def code(self) -> str:
-        if not self.result:
+    def _code_for(self, result: Simulation, finished: list[int]) -> str:
+        if not finished:
             return ""
-        study = self.result.study
+        study, (count, unfinished) = result.study, finished_part(finished)
         call = python_call(
             "simulate",
             study.settings,
-            replicates=max(self._records, default=0) + 1,
+            replicates=count,
             models=study.models,
             **vars(study.analysis),
-            seed=self.result.seed,
+            seed=result.seed,
         )
+        call += without_unfinished("result", unfinished, "replicates", "replicate")
         detail = "" if self.replicate is None else f"\nprint(result.detail({self.replicate}).comparison)"
         return f"result = {call}\nprint(result){detail}\nbf.dissonance_scatter(result, count={self.count!r})"
 
@@ -143,39 +162,14 @@ class SimulatePage(SimulatingPage):
         analysis = Analysis(self.model, self.chosen_priors(), self.se)
         return SimulationStudy(self.chosen_simulation(), parse_models(self.models), analysis)
 
-    def _begin(self, study: SimulationStudy, seed: int, outcomes: Sequence[Outcome]) -> None:
-        self._records = {outcome.index: study.read(outcome) for outcome in outcomes}
-        before, self.result = self.result, study.result(self._records.values(), seed=seed)
-        self._scatter.reset(self.result, self.count)
-        self._conclude(self.result)
-        self._tabulate()
-        if before and (before.study, before.seed) != (study, seed):
+    def _begin(self, result: Simulation, before: Simulation | None) -> None:
+        self._scatter.reset(result, self.count)
+        if before and (before.study, before.seed) != (result.study, result.seed):
             self.replicate = None
         self.redraw()
 
-    def _add(self, study: SimulationStudy, seed: int, outcomes: Sequence[Outcome]) -> None:
-        # A failed replicate is tried again on Resume, so its record may change.
-        new = {
-            outcome.index: study.read(outcome)
-            for outcome in outcomes
-            if not isinstance(self._records.get(outcome.index), Replicate)
-        }
-        self._records |= new
-        self.result = study.result(self._records.values(), seed=seed)
-        self._scatter.add(self.result, [each for each in new.values() if isinstance(each, Replicate)])
-        if self.replicate in new:
-            self._scatter.ring(self.replicate)
-        self._conclude(self.result)
-
-    def _conclude(self, result: Simulation) -> None:
-        self._verdict.show(result.verdict())
-        self._caveats.show(result.caveats())
-
     def _tabulate(self) -> None:
         self._table.show(self.result.tables()[0] if self.result and self.result.replicates else None)
-
-    def _csv(self) -> str:
-        return to_csv(self.result.to_frame()) if self.result else ""
 
     def _preset_menu(self) -> pn.widgets.Select:
         names = [*DISTRIBUTED, *(f"{name}_sd" for name in DISTRIBUTED)]
@@ -183,7 +177,7 @@ class SimulatePage(SimulatingPage):
             preset: {name: page_parameters(settings)[name] for name in names}
             for preset, settings in PRESETS.items()
         }
-        menu = pn.widgets.Select(
+        menu = controls.Menu(
             label="Preset",
             description=GLOSSARY["preset"],
             options=[*presets, "your own"],
@@ -203,7 +197,7 @@ class SimulatePage(SimulatingPage):
         setting, field, row = self.param, controls.field, controls.row
         return [
             controls.select(setting.count),
-            row(field(setting.replicates, step=100), field(setting.se)),
+            row(field(setting.replicates), field(setting.se)),
             controls.select(setting.simulating_model, controls.SUBSTITUTION_MODELS),
             row(field(setting.shape), field(setting.kappa)),
             row(field(setting.invariant), field(setting.heterotachy_sd)),

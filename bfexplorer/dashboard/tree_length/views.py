@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import panel as pn
-
+from bfexplorer.dashboard.frame.controls import side_by_side
 from bfexplorer.dashboard.frame.outputs import Figure, Table
 from bfexplorer.dashboard.frame.text import Text
 from bfexplorer.plots.heterotachy import heterotachy_plot
@@ -39,7 +38,7 @@ class Views:
         self._drawn: object = None
 
     def layout(self) -> list[Any]:
-        pair = pn.Row(*self._parameters, sizing_mode="stretch_width")
+        pair = side_by_side(*self._parameters)
         return [self._main, self._verdict, pair, self._trees, self._own_trees, self._table, self._details]
 
     def clear(self) -> None:

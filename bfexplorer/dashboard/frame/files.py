@@ -1,0 +1,40 @@
+"""Reading a visitor's files, in a worker. Workers import this module, so it must not import Panel."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.data.names import name_key
+from bfexplorer.data.reading import read_uploaded_genes
+from bfexplorer.data.sources import Upload, _natural_order, from_uploads
+from bfexplorer.data.tree_samples import holds_tree_samples, read_uploaded_tree_samples
+from bfexplorer.errors import InputError
+
+natural_order = _natural_order
+
+
+@dataclass(frozen=True)
+class TreeFiles:
+    """Tree samples. `taxa` are those that all of them have, and `others` those that only some have."""
+
+    files: Sequence[Upload]
+    taxa: tuple[str, ...]
+    others: tuple[str, ...]
+
+
+def read_files(files: Sequence[Upload], options: Mapping[str, Any], trees: bool) -> GeneSet | TreeFiles:
+    """Genes, read with these options; or tree samples, if `trees` allows them and the files hold them."""
+    if not (trees and holds_tree_samples(files)):
+        return read_uploaded_genes(files, **options)
+    try:
+        return TreeFiles(files, read_uploaded_tree_samples(files).taxa, ())
+    except InputError:
+        alone = ([(source.name, source.text)] for source in from_uploads(files))
+        samples = [read_uploaded_tree_samples(each).taxa for each in alone if holds_tree_samples(each)]
+        shared = set.intersection(*({*map(name_key, taxa)} for taxa in samples))
+        others = {name_key(name): name for taxa in samples for name in taxa if name_key(name) not in shared}
+        if not others:
+            raise
+        taxa = tuple(name for name in samples[0] if name_key(name) in shared)
+        return TreeFiles(files, read_uploaded_tree_samples(files, taxa=taxa).taxa, tuple(others.values()))

@@ -1,0 +1,73 @@
+"""The Genes page's settings, and how they change together."""
+
+from typing import Any
+
+import param
+
+from bfexplorer.dashboard.genes.sources import OWN
+from bfexplorer.dashboard.page import se_setting
+from bfexplorer.dashboard.reading import OwnData, ReadingPage
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.models.sharing import MODELS
+
+COMPARISONS = {
+    "Same topology?": "hetero,separate",
+    "Concatenate?": "concatenated,separate",
+    "Same edge lengths?": "concatenated,hetero",
+}
+
+
+def no_choices() -> dict[str, Any]:
+    """Choices made for one set of data would make no sense for another."""
+    return {"chosen_genes": None, "chosen_taxa": None, "by_codon": False, "excluded": {}, "selected": []}
+
+
+class GeneSettings(ReadingPage):
+    takes_trees = True
+    view_settings = ("comparison", "threshold", "selected")
+
+    source = param.String("volvocales", label="Data")
+    chosen_genes = param.List(None, item_type=str)
+    chosen_taxa = param.List(None, item_type=str)
+    by_codon = param.Boolean(False, label="Split by codon position")
+    excluded = param.Dict({}, label="Excluded sites", doc="Sites by gene name, written as '1-3, 40'.")
+    model = param.String("", label="Substitution model")
+    models = param.String(",".join(MODELS), label="Models compared")
+    se = se_setting()
+    comparison = param.String(
+        "hetero,separate",
+        label="Question",
+        doc="Same topology? HETERO over SEPARATE.\n\nConcatenate? CONCATENATED over SEPARATE.\n\n"
+        "Same edge lengths? CONCATENATED over HETERO.",
+    )
+    threshold = param.Number(
+        0.0,
+        label="Threshold",
+        doc="Genes are joined if their log Bayes factor is clearly under this. Try -3 for strong conflicts "
+        "only. It changes the graph, not the verdict.",
+    )
+    selected = param.List([], item_type=str, doc="The gene, or two, to look at closely.")
+    skip = param.Integer(None, label="Trees to skip", doc="The burn-in, at the start of each sample.")
+    rooted = param.Boolean(
+        False, label="Trees are rooted", doc="Count the root's place as part of a topology."
+    )
+
+    def open_source(self, source: str) -> None:
+        self.step(source=source, **no_choices())
+
+    def choices_for(self, data: OwnData, before: OwnData | None, added: bool) -> dict[str, Any]:
+        """A choice outlasts an upload if all that it names is still there. Added genes join the chosen."""
+        choices = {**no_choices(), "source": OWN, "skip": None}
+        if self.source != OWN:
+            return choices
+        if self.chosen_taxa and set(self.chosen_taxa) <= set(data.taxa):
+            choices["chosen_taxa"] = self.chosen_taxa
+        if not isinstance(data, GeneSet):
+            return choices | {"skip": self.skip if added or before is None else None}
+        sites = {gene.name: gene.sites for gene in data.genes}
+        earlier = {gene.name: gene.sites for gene in before.genes} if isinstance(before, GeneSet) else sites
+        if self.chosen_genes and set(self.chosen_genes) <= sites.keys():
+            choices["chosen_genes"] = [*self.chosen_genes, *(name for name in sites if name not in earlier)]
+        alike = {name for name in sites if earlier.get(name) == sites[name]}  # so sites keep their numbers
+        choices["excluded"] = {name: text for name, text in self.excluded.items() if name in alike}
+        return choices | ({"by_codon": self.by_codon, "selected": self.selected} if alike else {})
