@@ -66,6 +66,7 @@ class Page(pn.viewable.Viewer):
 
     Attributes:
         answer: What `present` was last given.
+        asking: A place, under the problem, for a question that the visitor must answer.
         steps: How many times `step` has been called.
         open_page: Takes another page's name and settings, inside the dashboard.
     """
@@ -73,7 +74,7 @@ class Page(pn.viewable.Viewer):
     question: ClassVar[str] = ""
     scenarios: ClassVar[Sequence[Scenario]] = ()
     view_settings: ClassVar[Sequence[str]] = ()  # these call `redraw`, and leave the work running
-    kept_by_scenarios: ClassVar[Sequence[str]] = ("seed", "replicates", "upload", "names", "keep_apart")
+    kept_by_scenarios: ClassVar[Sequence[str]] = ("seed", "replicates")
 
     model = param.String("GTR+G", label="Substitution model")
     priors = param.Dict({}, doc="The fields of Priors that differ from their defaults.")
@@ -94,6 +95,7 @@ class Page(pn.viewable.Viewer):
         restore = controls.button("Restore its settings", self._restore_settings, align="center")
         self._stale_row = controls.wrapping(self._stale, restore, visible=False)
         self._place = pn.Column(sizing_mode="stretch_width", visible=False)
+        self.asking = pn.Column(sizing_mode="stretch_width")
         self._started = False
         self._explain_scenario()
         self._draw_seed()
@@ -207,7 +209,9 @@ class Page(pn.viewable.Viewer):
     def status(self) -> pn.Column:
         """What stays in sight while the results scroll."""
         bar = pn.Row(self.work.status, self.work.button, self._code.button, sizing_mode="stretch_width")
-        return pn.Column(bar, self._code.box, self.work.problem, self._stale_row, sizing_mode="stretch_width")
+        return pn.Column(
+            bar, self._code.box, self.work.problem, self.asking, self._stale_row, sizing_mode="stretch_width"
+        )
 
     @cached_property
     def body(self) -> pn.Column:

@@ -9,6 +9,8 @@ from browser_support import POINTS, Visitor
 from playwright.sync_api import expect
 
 from bfexplorer.dashboard.frame.locker import Log
+from bfexplorer.data.exports.writing import to_fasta
+from bfexplorer.data.genes import GeneSet
 
 SMALL = {"taxa": 4, "genes": 2, "sites": 111, "model": "JC"}
 KEEP_SOCKET = """const send = WebSocket.prototype.send
@@ -164,3 +166,22 @@ def test_a_public_example_downloads_once(visitor, public_files):
         expect(page.get_by_text("Data from Jennings").first).to_be_visible()
         expect(page.locator(".verdict:visible")).to_contain_text("two genes")
         served.unlink(missing_ok=True)
+
+
+def test_a_dropped_folder_is_read_past_its_readme_once_near_names_are_settled(visitor, tmp_path):
+    genes, folder = conflicting_genes(), tmp_path / "genes"
+    folder.mkdir()
+    (folder / "README.txt").write_text("Aligned with MAFFT.")
+    for number, last in enumerate(["Podarcis_muralis", "Podarcis_muralis", "Podarcis_murallis"]):
+        taxa = ("Gallus_gallus", "Homo_sapiens", "Emys_orbicularis", last)
+        (folder / f"gene{number}.fasta").write_text(to_fasta(GeneSet(taxa, (genes.genes[number],))))
+    page = visitor.open(page="genes", source="own", model="JC", models="hetero,separate", seed=46)
+    chooser = page.locator(".upload input[type=file]")
+    chooser.evaluate("input => input.webkitdirectory = true")
+    chooser.set_input_files(folder)
+    page.get_by_role("checkbox", name="murallis is Podarcis").check()
+    visitor.press("Join those ticked")
+    expect(page.get_by_text("4 taxa, 3 genes")).to_be_visible()
+    visitor.reload()
+    expect(page.get_by_text("4 taxa, 3 genes")).to_be_visible()
+    assert "names={'Podarcis_murallis': 'Podarcis_muralis'}" in visitor.code()

@@ -7,11 +7,9 @@ from typing import Any
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.names import name_key
 from bfexplorer.data.reading import read_uploaded_genes
-from bfexplorer.data.sources import Upload, _natural_order, from_uploads
+from bfexplorer.data.sources import Upload, from_uploads
 from bfexplorer.data.tree_samples import holds_tree_samples, read_uploaded_tree_samples
 from bfexplorer.errors import InputError
-
-natural_order = _natural_order
 
 
 @dataclass(frozen=True)
@@ -23,10 +21,31 @@ class TreeFiles:
     others: tuple[str, ...]
 
 
-def read_files(files: Sequence[Upload], options: Mapping[str, Any], trees: bool) -> GeneSet | TreeFiles:
-    """Genes, read with these options; or tree samples, if `trees` allows them and the files hold them."""
+@dataclass(frozen=True)
+class Reading:
+    """How genes are read. `names` is the locker's name for a table, and `translate` a genetic code or 0."""
+
+    names: str
+    keep_apart: bool
+    kind: str
+    translate: int
+    mask_stops: bool
+
+    def keywords(self, table: Mapping[str, str]) -> dict[str, Any]:
+        """Those of `read_genes` that are not at their defaults."""
+        keywords = {"names": table, "keep_apart": self.keep_apart, "kind": self.kind}
+        return {name: value for name, value in keywords.items() if value}
+
+
+def read_files(
+    files: Sequence[Upload], reading: Reading, table: Mapping[str, str], trees: bool
+) -> GeneSet | TreeFiles:
+    """Genes; or tree samples, if `trees` allows them and the files hold them."""
     if not (trees and holds_tree_samples(files)):
-        return read_uploaded_genes(files, **options)
+        genes = read_uploaded_genes(files, **reading.keywords(table))
+        return (
+            genes.translate(reading.translate, mask_stops=reading.mask_stops) if reading.translate else genes
+        )
     try:
         return TreeFiles(files, read_uploaded_tree_samples(files).taxa, ())
     except InputError:

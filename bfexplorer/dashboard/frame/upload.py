@@ -9,9 +9,9 @@ from uuid import uuid4
 
 import panel as pn
 
-from bfexplorer.dashboard.frame.files import natural_order
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane
 from bfexplorer.dashboard.frame.work import Work
+from bfexplorer.data.archives import natural_order
 from bfexplorer.data.limits import MAX_BYTES
 from bfexplorer.data.sources import Upload
 from bfexplorer.errors import InputError

@@ -87,7 +87,7 @@ class CloserLook(Part):
     async def fill(self) -> None:
         self._trees.show(conflict_trees(self.conflict))
         self._sites.clear()
-        genes = self._request.with_every_site.select(genes=self.conflict.genes)
+        genes = self._request.with_every_site.select(genes=self.conflict.genes, keep_empty=True)
         self.conflict = await self._work.call(
             Stretch("Each site's support"), with_sites, self.conflict, genes, self._request.excluded
         )

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import panel as pn
 
 from bfexplorer.dashboard.frame import controls
-from bfexplorer.dashboard.frame.files import natural_order
 from bfexplorer.dashboard.frame.text import Part
+from bfexplorer.data.archives import natural_order
 
 
 class Picker(Part):

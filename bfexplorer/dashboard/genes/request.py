@@ -44,7 +44,8 @@ class Request:
 
     @cached_property
     def with_every_site(self) -> GeneSet:
-        return self._arranged(self.source.select(taxa=self.chosen_taxa))
+        chosen = self.source.select(genes=self.chosen_genes, taxa=self.chosen_taxa)
+        return chosen.by_codon() if self.by_codon else chosen
 
     @cached_property
     def excluded(self) -> dict[str, list[int]]:
@@ -66,10 +67,6 @@ class Request:
         texts = {name: sites_text(numbers) for name, numbers in _numbers(self._as_read, serials).items()}
         return {name: text for name, text in self.excluded_text.items() if name in unchosen} | texts
 
-    def _arranged(self, source: GeneSet) -> GeneSet:
-        chosen = source.select(genes=self.chosen_genes)
-        return chosen.by_codon() if self.by_codon else chosen
-
     @cached_property
     def _as_read(self) -> dict[str, Any]:
         """A serial number for every site, by gene."""
@@ -79,10 +76,11 @@ class Request:
     @cached_property
     def _as_analysed(self) -> dict[str, Any]:
         """Where those go: they are put through the same choice and split as the sequences."""
-        numbered = tuple(replace(gene, states=self._as_read[gene.name][None]) for gene in self.source.genes)
-        return {
-            gene.name: gene.states[0] for gene in self._arranged(replace(self.source, genes=numbered)).genes
-        }
+        chosen = self.source.select(genes=self.chosen_genes)
+        if not self.by_codon:
+            return {name: self._as_read[name] for name in chosen.names}
+        numbered = tuple(replace(gene, states=self._as_read[gene.name][None]) for gene in chosen.genes)
+        return {gene.name: gene.states[0] for gene in replace(chosen, genes=numbered).by_codon().genes}
 
     @staticmethod
     def _serials(serials: Mapping[str, Any], genes: GeneSet, texts: Mapping[str, Any]) -> list[int]:

@@ -55,6 +55,9 @@ class GeneSettings(ReadingPage):
     def open_source(self, source: str) -> None:
         self.step(source=source, **no_choices())
 
+    def choices_on_translating(self) -> dict[str, Any]:
+        return {"excluded": {}, "by_codon": False}
+
     def choices_for(self, data: OwnData, before: OwnData | None, added: bool) -> dict[str, Any]:
         """A choice outlasts an upload if all that it names is still there. Added genes join the chosen."""
         choices = {**no_choices(), "source": OWN, "skip": None}

@@ -7,10 +7,10 @@ from typing import Any
 import panel as pn
 
 from bfexplorer.dashboard.frame import controls
-from bfexplorer.dashboard.frame.files import natural_order
 from bfexplorer.dashboard.genes.picker import Picker
 from bfexplorer.dashboard.genes.settings import COMPARISONS, GeneSettings
 from bfexplorer.dashboard.genes.sources import OWN, SOURCES
+from bfexplorer.data.archives import natural_order
 
 _MODELS = {"All three": controls.MODEL_SETS["All three"], "HETERO, SEPARATE (faster)": "hetero,separate"}
 _SUBSTITUTION_MODELS = {"GTR+G, or LG+G": "", **{name: name for name in controls.ANY_MODEL}}
