@@ -1,9 +1,17 @@
 """The importance engine's plain twin: textbook pruning, and the mean likelihood over prior draws."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import linalg, special, stats
 
 from bfexplorer.trees.splits import children, root_clade
+
+
+def blurred(gene, rng):
+    """The gene with a tenth of its states redrawn from all that there are, ambiguous and missing included."""
+    redrawn = rng.choice(list(gene.alphabet.states.values()), gene.states.shape).astype(np.uint8)
+    return replace(gene, states=np.where(rng.random(redrawn.shape) < 0.1, redrawn, gene.states))
 
 
 def site_likelihoods(states, edges, parameters, categories):

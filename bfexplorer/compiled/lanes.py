@@ -141,6 +141,11 @@ def lane(_: Any, lanes: Any, index: Any) -> Any:
 
 
 @intrinsic
+def width_of(_: Any, lanes: Any) -> Any:
+    return types.intp(lanes), lambda c, _b, _s, _v: c.get_constant(types.intp, lanes.width)
+
+
+@intrinsic
 def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`then` in the lanes where left < right, and `otherwise` in the rest, those with a NaN included."""
     return _lanewise(

@@ -3,7 +3,7 @@
 from numpy.typing import NDArray
 
 from bfexplorer.compiled.compiler import inlined
-from bfexplorer.compiled.lanes import WIDTH, Lanes, lane, maximum, minimum
+from bfexplorer.compiled.lanes import Lanes, lane, maximum, minimum, width_of
 
 
 @inlined
@@ -14,12 +14,12 @@ def interpolate(table: NDArray, limits: tuple[float, float], where: Lanes, out: 
     """
     last = len(table) - 1
     positions = minimum(maximum((where - limits[0]) * (last / (limits[1] - limits[0])), 0.0), last)
-    for index in range(WIDTH):
+    for index in range(width_of(where)):
         position = lane(positions, index)
         row = min(int(position), last - 1)
         for column in range(table.shape[1]):
             rise = table[row + 1, column] - table[row, column]
-            out[column * WIDTH + index] = table[row, column] + (position - row) * rise
+            out[column * width_of(where) + index] = table[row, column] + (position - row) * rise
 
 
 @inlined

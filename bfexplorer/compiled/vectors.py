@@ -7,10 +7,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
+from numpy.typing import NDArray
 
 from bfexplorer.compiled.lanes import HAS_PERMUTES, NATIVE, Lanes, LanesType, as_lanes
 
@@ -19,6 +21,14 @@ Vector = tuple[Lanes, ...]
 _CONTRACT = ["contract"]
 _INDEX = ir.IntType(32)
 _SUMS_AT_ONCE = 10  # enough to keep two multipliers busy, and few enough for 16 registers
+
+
+@register_jitable
+def aligned_empty(size: int, example: NDArray) -> NDArray:
+    """An array that starts on a cache line, so that no load of lanes straddles two."""
+    spare = np.empty(size + 64, example.dtype)
+    skip = -np.int64(spare.ctypes.data) % 64 // spare.itemsize
+    return spare[skip : skip + size]
 
 
 def _vector_type(array: Any, size: int) -> Any:

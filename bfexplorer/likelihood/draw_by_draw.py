@@ -16,9 +16,7 @@ from bfexplorer.likelihood.partials import (
     NODE,
     RIGHT,
     RIGHT_EDGE,
-    Partials,
     log_likelihood,
-    workspace_for,
 )
 from bfexplorer.likelihood.partials_model import EXCHANGEABILITIES as LOG_EXCHANGEABILITIES
 from bfexplorer.likelihood.partials_model import FREQUENCIES as LOG_FREQUENCIES
@@ -28,6 +26,7 @@ from bfexplorer.likelihood.partials_model import SHAPE as LOG_SHAPE
 from bfexplorer.likelihood.pruning import EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE, VARIABLE
 from bfexplorer.likelihood.spectra import BASES
 from bfexplorer.likelihood.subtrees import Indices
+from bfexplorer.likelihood.workspace import Partials, workspace_for
 
 
 @subroutine

@@ -1,4 +1,4 @@
-"""The eigensystem of a reversible rate matrix, for a different matrix in every lane."""
+"""The eigensystem of a reversible DNA rate matrix, for a different matrix in every lane."""
 
 from bfexplorer.compiled.compiler import inlined
 from bfexplorer.compiled.lanes import Lanes, absolute, if_less, like, sqrt

@@ -2,17 +2,13 @@
 
 import math
 from itertools import accumulate
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.compiled.lanes import WIDTH
 from bfexplorer.compiled.references import subroutine
-from bfexplorer.compiled.tables import interpolate_one
 from bfexplorer.models.blocks import BLOCKS
 from bfexplorer.models.substitution import (
-    LOG_SHAPE_RANGE,
     GeneModels,
     SubstitutionModel,
     SubstitutionParameters,
@@ -53,12 +49,3 @@ def to_parameters(
 @subroutine
 def ratio(coordinate: float) -> float:
     return math.exp(min(max(coordinate, -_LIMIT), _LIMIT))
-
-
-@subroutine
-def fill_rates(spectra: Any, log_shape: float, logit_invariant: float) -> None:
-    """Put the rate of each variable category in the first of its lanes in `spectra.rates`."""
-    boost = 1 + ratio(logit_invariant) if spectra.has_invariant[0] else 1.0
-    for category in range(spectra.categories):
-        rate = interpolate_one(spectra.rate_table, LOG_SHAPE_RANGE, log_shape, category)
-        spectra.rates[category * WIDTH] = rate * boost

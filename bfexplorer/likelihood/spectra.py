@@ -75,8 +75,6 @@ class Spectra(NamedTuple):
     root_weights: NDArray  # by class and letter: the chance of both
     invariant_weights: NDArray[np.float64]  # by letter: the chance of an invariant site that has it
     changes: NDArray  # scratch, not by gene
-    categories: int
-    rates: NDArray[np.float64]
 
 
 def new_spectra(
@@ -114,8 +112,6 @@ def new_spectra(
         root_weights=np.zeros((genes, entries), dtype),
         invariant_weights=np.zeros((genes, letters)),
         changes=np.zeros(entries, dtype),
-        categories=distinct[0],
-        rates=np.zeros(sum(distinct) * 8),
     )
     for gene, (model, mixture) in enumerate(zip(models, mixtures, strict=True)):
         identity = _identity(model.alphabet).ravel()
@@ -147,8 +143,6 @@ def copy_of_gene(spectra: Spectra, own: slice) -> Spectra:
         spectra.root_weights[own].copy(),
         spectra.invariant_weights[own].copy(),
         spectra.changes.copy(),
-        spectra.categories,
-        spectra.rates,
     )
 
 

@@ -16,7 +16,7 @@ from bfexplorer.simulation.genes import Seed, SimulatedGenes
 from bfexplorer.simulation.sequences import TrueGene, evolve_genes
 from bfexplorer.simulation.settings import MAX_SITES, check_size
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades, unrooted
-from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, MIN_TAXA
+from bfexplorer.trees.topologies import MAX_GENE_TAXA, MIN_TAXA
 
 
 def draw_topology(taxon_count: int, rng: np.random.Generator) -> Topology:
@@ -62,7 +62,7 @@ def _draw_trees(
 
 def check_design(taxa: int, sites: Sequence[int]) -> None:
     """Refuse a number of taxa or a list of gene lengths that cannot be simulated."""
-    checked_count("The number of taxa", taxa, MIN_TAXA, MAX_SAMPLED_TAXA)
+    checked_count("The number of taxa", taxa, MIN_TAXA, MAX_GENE_TAXA)
     checked_count("The number of genes", len(sites), 1, MAX_GENES)
     check_size(taxa, sum(checked_count("A gene's length", length, 1, MAX_SITES) for length in sites))
 

@@ -60,7 +60,7 @@ def test_iqtree_has_our_site_likelihoods(tmp_path, name):
     np.testing.assert_allclose(ours, theirs, atol=2e-4)
 
 
-@pytest.mark.parametrize("name", [*MATRICES, "WAG+F"])
+@pytest.mark.parametrize("name", [*MATRICES, "mtREV+F"])
 def test_mrbayes_has_our_likelihood(tmp_path, name):
     genes = simulated(PROTEIN)
     text = export_groups(genes, model=f"{name}+I+G")["group1.mrbayes.nex"]

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from bfexplorer.data.exports.writing import charsets, data_block, renamings, with_plain_names
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.errors import InputError
@@ -188,7 +190,8 @@ def _gene_settings(gene: Gene, model: SubstitutionModel, priors: Priors) -> Iter
     elif model.frequencies or model.family not in _MATRICES:  # a named matrix keeps its own frequencies
         fixed = model.fixed_parameters(gene.states)
         yield "lset", rates
-        yield "prset", f"aamodelpr=fixed(gtr) aarevmatpr={_call('fixed', *fixed.exchangeabilities)}"
+        ratios = 100 * np.divide(fixed.exchangeabilities, max(fixed.exchangeabilities))  # it refuses 1000
+        yield "prset", f"aamodelpr=fixed(gtr) aarevmatpr={_call('fixed', *ratios)}"
         yield "prset", f"statefreqpr={_call('fixed', *fixed.frequencies)}"
     else:
         yield "lset", rates

@@ -91,7 +91,8 @@ def data_block(gene_set: GeneSet) -> Iterator[str]:
         yield SIMULATED_LABEL
     yield "begin data;"
     yield f"  dimensions ntax={taxa} nchar={sites};"
-    yield f"  format datatype={_datatype(gene_set)} missing=? gap=-{' interleave=yes' * (sites > _SITES_PER_LINE)};"
+    interleave = " interleave=yes" * (sites > _SITES_PER_LINE)
+    yield f"  format datatype={_datatype(gene_set)} missing=? gap=-{interleave};"
     yield "  matrix"
     for start in range(0, sites, _SITES_PER_LINE):
         for name, row in zip(names, states, strict=True):

@@ -26,7 +26,6 @@ from bfexplorer.compiled.compiler import inlined, kernel
 from bfexplorer.compiled.lanes import WIDTH, Lanes, expm1, if_less, like, load, log, maximum, minimum, store
 from bfexplorer.compiled.tables import interpolate, interpolate_one
 from bfexplorer.likelihood.draw_by_draw import log_likelihoods_in_turn
-from bfexplorer.likelihood.partials import Partials
 from bfexplorer.likelihood.pruning import (
     EDGES,
     EXCHANGEABILITIES,
@@ -38,6 +37,7 @@ from bfexplorer.likelihood.pruning import (
     log_likelihoods,
 )
 from bfexplorer.likelihood.subtrees import Indices
+from bfexplorer.likelihood.workspace import Partials
 
 LOG_LENGTH_RANGE = (-32.0, 16.0)
 IMPOSSIBLE = -1e30  # the log density outside the prior's support; finite, so that differences stay numbers

@@ -15,9 +15,9 @@ from scipy.special import betaln, log_expit, logsumexp
 
 from bfexplorer.data.genes import Gene
 from bfexplorer.inference.importance.density import LOG_LENGTH_RANGE, Density, Rescaled
-from bfexplorer.likelihood.partials import lay_out
 from bfexplorer.likelihood.pruning import EDGES, EXCHANGEABILITIES, FREQUENCIES, INVARIANT, SCALE, SHAPE
 from bfexplorer.likelihood.subtrees import Indices, join_order
+from bfexplorer.likelihood.workspace import lay_out
 from bfexplorer.models import blocks
 from bfexplorer.models.alphabets import MISSING, Alphabet
 from bfexplorer.models.priors import Priors, log_dirichlet_constant

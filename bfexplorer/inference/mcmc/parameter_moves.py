@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.random import Generator
 
-from bfexplorer.compiled.lanes import WIDTH
 from bfexplorer.compiled.references import subroutine
 from bfexplorer.inference.mcmc.chain import Chain, accept, copy_into, log_total_length, rate_of, step_size
 from bfexplorer.inference.mcmc.reference import add_noise, draw_block, log_density_of_block, normal, uniform
-from bfexplorer.likelihood.partials_model import INVARIANT, PARAMETERS, SHAPE, fill_rates
+from bfexplorer.likelihood.partials_model import INVARIANT, PARAMETERS, SHAPE
+from bfexplorer.likelihood.spectra import category_rate
 
 REDRAW, WALK, NUDGE, STRETCH, LEAP = range(5)
 BLOCK_CHANCES = np.array([0.35, 0.12, 0.15, 0.25, 0.13])  # of each, at every turn of a block
@@ -72,16 +72,18 @@ def _leap(chain: Chain, block: int, first: int, stop: int, rng: Generator) -> fl
     """
     state, spectra = chain.state, chain.work.partials.spectra
     own, linked = state.values[first], state.values[-1]
-    old = new = spectra.categories - 1 - int(uniform(rng) * min(spectra.categories, _LEAP_CATEGORIES))
+    categories = spectra.category_counts[first]
+    old = new = categories - 1 - int(uniform(rng) * min(categories, _LEAP_CATEGORIES))
     if uniform(rng) < 0.5:
-        new = spectra.categories - 1 - int(uniform(rng) * min(spectra.categories, _LEAP_CATEGORIES))
-    fill_rates(spectra, own[SHAPE] + linked[SHAPE], own[INVARIANT] + linked[INVARIANT])
-    before, size = spectra.rates[old * WIDTH], step_size(rng, _LEAP_STEPS)
+        new = categories - 1 - int(uniform(rng) * min(categories, _LEAP_CATEGORIES))
+    before = category_rate(
+        spectra, first, old, own[SHAPE] + linked[SHAPE], own[INVARIANT] + linked[INVARIANT]
+    )
+    size = step_size(rng, _LEAP_STEPS)
     for index in range(SHAPE, PARAMETERS):
         if chain.prior.free[block, index]:
             state.values[block, index] += size * normal(rng)
-    fill_rates(spectra, own[SHAPE] + linked[SHAPE], own[INVARIANT] + linked[INVARIANT])
-    after = spectra.rates[new * WIDTH]
+    after = category_rate(spectra, first, new, own[SHAPE] + linked[SHAPE], own[INVARIANT] + linked[INVARIANT])
     for rate in range(first, min(stop, len(state.log_rates))):
         state.log_rates[rate] += math.log(before / after)
     return 0.0 if min(before, after) > _SLOWEST_RATE else -math.inf

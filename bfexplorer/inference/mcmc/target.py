@@ -113,9 +113,12 @@ class Target:
 
     @cached_property
     def work(self) -> int:
-        """Patterns times categories times taxa, with an allowance for overhead: what a sweep costs."""
+        """Patterns times classes times letters times taxa, and some overhead: what a sweep costs."""
         return self.taxa * sum(
-            (len(gene.patterns()[1]) + 32) * (model.categories + 1) * len(gene.alphabet.letters) // 4
+            (len(gene.patterns()[1]) + 32)
+            * (model.components * model.categories + 1)
+            * len(gene.alphabet.letters)
+            // 4
             for gene, model in zip(self.genes, self.models, strict=True)
         )
 
