@@ -14,7 +14,6 @@ from bfexplorer.data.site_sets import Definition, SiteSets
 from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
 
-SYMBOLS = b"!ACMGRSVTWYHKDB-"  # the IUPAC code of each state
 _MATCH = 0
 _NOT_ASCII = re.compile(rb"[\xc2-\xf4]")  # the first byte of such a letter in UTF-8
 

@@ -8,8 +8,11 @@ from numpy.typing import NDArray
 
 from bfexplorer.data.alignment import Alignment
 from bfexplorer.data.names import listing, name_key
+from bfexplorer.data.symbols import UNKNOWN, looks_like_protein, state_table
 from bfexplorer.data.text import file_path
+from bfexplorer.data.translation import amino_acids, in_frame
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.progress import checkpoint
 
 # What RAxML, RAxML-NG, IQ-TREE and editors add to the name of the file that they copy.
@@ -18,6 +21,7 @@ _COPY = re.compile(
     r"|best_(scheme|model)(\.nex)?)$"
 )
 _SAME = np.frombuffer(bytes.maketrans(b"U?NX~", b"T----"), np.uint8)  # programs respell these
+_KIND = re.compile(r"(?i)(?<![^\W_])(nt|aa|nuc\w*|pep\w*|prot\w*|cds|dna|codons?)(?![^\W_])")
 _LONGEST = 10  # alignments that are tried as concatenations
 _TELLING = 20  # sites, below which a match may be chance
 _SEARCH = 2 * 10**9  # symbols searched in vain before an alignment is taken to be no concatenation
@@ -35,8 +39,12 @@ def without_program_copies(alignments: list[Alignment]) -> tuple[list[Alignment]
     copies: list[Alignment] = []
     for each in alignments:
         original = _COPY.sub("", file_path(each.file).name)
+        # IQ-TREE names its copies after the run, and regroups their sites.
+        from_iqtree = bool(originals) and bool(
+            re.search(r"\.(uniqueseq|varsites)", file_path(each.file).name)
+        )
         repeats = is_program_copy(each.file) and (
-            original in names or any(_is_part(each, other) for other in originals[:200])
+            from_iqtree or original in names or any(_is_part(each, other) for other in originals[:200])
         )
         (copies if repeats else kept).append(each)
         names |= {original} if is_program_copy(each.file) else set()
@@ -108,6 +116,45 @@ def without_concatenations(
                 "Give the concatenation or the separate genes, not both."
             )
     return alignments, notes
+
+
+def without_translations(alignments: list[Alignment]) -> tuple[list[Alignment], list[str]]:
+    """Leave out a protein alignment whose DNA is here under a like name, as MACSE and HybPiper leave them."""
+    by_gene: dict[tuple[str, bool], list[Alignment]] = {}
+    for each in alignments:
+        gene = re.sub(r"[\W_]", "", _KIND.sub("", each.name.split(".")[0])).casefold()
+        by_gene.setdefault((gene, looks_like_protein(each.symbols[:9, :9999].tobytes())), []).append(each)
+    copies = [
+        each
+        for (gene, is_protein), proteins in by_gene.items()
+        for each in proteins * is_protein
+        if any(_encodes(dna, each) for dna in by_gene.get((gene, False), [])[:10])
+    ]
+    note = f"Left out, as translations of genes that are here as DNA: {_files(copies)}. "
+    return [each for each in alignments if each not in copies], [
+        note + "To use them, give them alone."
+    ] * bool(copies)
+
+
+def _encodes(dna: Alignment, protein: Alignment) -> bool:
+    """Whether some taxon's DNA, in any frame, gives many of its protein's runs of five amino acids."""
+
+    def states(alignment: Alignment, row: int, alphabet: Alphabet) -> NDArray[np.uint8]:
+        return np.frombuffer(
+            alignment.symbols[row, :9999].tobytes().translate(state_table(alphabet), UNKNOWN), np.uint8
+        )
+
+    def runs(sequence: NDArray[np.uint8]) -> set[bytes]:
+        return {sequence[start : start + 5].tobytes() for start in range(len(sequence) - 4)}
+
+    rows, own = _rows(dna), _rows(protein)
+    for key in [key for key in own if key in rows][:5]:
+        bases = states(dna, rows[key], Alphabet.DNA)[None]
+        given = runs(states(protein, own[key], Alphabet.PROTEIN)[:3333])
+        found = set().union(*(runs(amino_acids(in_frame(bases, frame), 1)[0]) for frame in (1, 2, 3)))
+        if 3 * len(given & found) > len(given):
+            return True
+    return False
 
 
 def _files(alignments: Sequence[Alignment]) -> str:

@@ -13,6 +13,7 @@ from bfexplorer.errors import InputError
 # PAUP* defines these sets from the data.
 _BY_SYMBOL = {"gapped": b"-", "missambig": b"-?NXRYSWKMBDHV"}
 _BY_VARIATION = ("constant", "uninf")
+_BY_CODON = {"pos1": ("1",), "pos2": ("2",), "pos3": ("3",), "coding": ("1", "2", "3"), "noncoding": ("N",)}
 
 
 def excluded_sites(alignment: Alignment, resolver: Resolver) -> tuple[NDArray[np.bool_], list[str]]:
@@ -20,15 +21,21 @@ def excluded_sites(alignment: Alignment, resolver: Resolver) -> tuple[NDArray[np
     sets, notes = alignment.sets, []
     excluded = np.zeros(alignment.sites, bool)
     for command in sets.exclusions:
-        keys = [set_key(word) for word in command.words if set_key(word) not in sets.charsets]
+        keys = [set_key(word) for word in command.words if set_key(word) not in resolver.charsets]
         special = [key for key in keys if key in (*_BY_SYMBOL, *_BY_VARIATION)]
+        special += [key for key in keys if key in _BY_CODON and sets.codons]
         words = tuple(word for word in command.words if set_key(word) not in special)
         named = _mask(Definition(command.name, words, command.where), resolver)
         for key in special:
             if key in _BY_SYMBOL:
                 named |= np.isin(alignment.symbols, list(_BY_SYMBOL[key])).any(axis=0)
+            elif sets.codons and key in _BY_CODON:
+                for subset in sets.codons.subsets:
+                    named |= _mask(subset, resolver) & (subset.name.upper() in _BY_CODON[key])
             elif command.name != "include":
-                notes.append(f"'exclude {key}' is not applied, since the likelihood needs those sites.")
+                notes.append(
+                    f"'exclude {key}' is not applied: it suits parsimony, but would bias a likelihood."
+                )
         excluded = excluded & ~named if command.name == "include" else excluded | named
     if sets.zero_weights:
         excluded |= _mask(sets.zero_weights, resolver)
@@ -53,8 +60,9 @@ def delete_taxa(
     taxa = list(
         dict.fromkeys([*map(set_key, order), *(set_key(t) for each in alignments for t in each.taxa)])
     )
+    numbers = set(map(str, range(1, len(taxa) + 1)))
     # A list of taxa is written as a list of sites is, so each taxon is a set of one.
-    known = {key: Definition(key, (f"{n}-{n}",), file) for n, key in enumerate(taxa, 1) if not key.isdigit()}
+    known = {key: Definition(key, (f"{n}-{n}",), file) for n, key in enumerate(taxa, 1) if key not in numbers}
     resolver = Resolver(SiteSets(sets.taxsets | known), len(taxa))
     deleted = np.zeros(len(taxa), bool)
     for command in sets.deletions:

@@ -86,10 +86,11 @@ def _subsets(partition: Partition, resolver: Resolver) -> list[Subset]:
     """A subset goes by its sets' names where its label is absent, a number, or (in IQ-TREE) a model."""
     members = [resolver.named_sets(subset, only=True) for subset in partition.subsets]
     one_set_each = all(len(sets) == 1 for sets in members)
+    models = sum(is_model(subset.name) for subset in partition.subsets) > len(members) / 2
     subsets = []
     for number, (subset, sets) in enumerate(zip(partition.subsets, members, strict=True), start=1):
         name = subset.name
-        if one_set_each or not name.strip() or name.isdigit() or is_model(name):
+        if one_set_each or not name.strip() or name.isdigit() or (models and is_model(name)):
             name = "+".join(member.name for member in sets) or f"subset{number}"
         subsets.append(Subset(name, resolver.sites(subset)))
     return subsets

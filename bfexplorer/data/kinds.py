@@ -37,7 +37,10 @@ def choose_alphabets(cuts: Sequence[Cut], stated: Alphabet | None) -> tuple[list
     usual = Alphabet.PROTEIN if mostly_protein else Alphabet.DNA
     doubtful = [cut.name for cut, alphabet in zip(cuts, certain, strict=True) if alphabet is None]
     notes = [f"Could be DNA or protein, and read as {usual}, like most of the genes: {listing(doubtful)}."]
-    return [each or usual for each in certain], notes * bool(doubtful and Alphabet.PROTEIN in certain)
+    notes *= bool(doubtful and Alphabet.PROTEIN in certain)
+    if stated is Alphabet.PROTEIN and (odd := [cut.name for cut in cuts if _is_plainly_dna(cut, 0.95)]):
+        notes.append(f"Read as protein, as asked, though they look like DNA: {listing(odd)}.")
+    return [each or usual for each in certain], notes
 
 
 def encode(cut: Cut, alphabet: Alphabet) -> tuple[Gene, list[str]]:
@@ -58,16 +61,25 @@ def encode(cut: Cut, alphabet: Alphabet) -> tuple[Gene, list[str]]:
     return gene, list(dict.fromkeys(remark for symbol, remark in remarks.items() if symbol in symbols))
 
 
-def _certain_alphabet(cut: Cut, stated: Alphabet | None) -> Alphabet | None:
+def _sample(cut: Cut) -> bytes:
     step = cut.symbols.size // _SAMPLE + 1
-    sample = cut.symbols[:, :: step + (step % 3 == 0)].tobytes()
-    protein, bases = looks_like_protein(sample), share_of_bases(sample)
-    plainly_dna = bases >= 0.75 and cut.symbols.shape[1] > SHORT and bool(sample.strip(UNKNOWN))
+    return cut.symbols[:, :: step + (step % 3 == 0)].tobytes()
+
+
+def _is_plainly_dna(cut: Cut, least_share: float) -> bool:
+    sample = _sample(cut)
+    return (
+        cut.symbols.shape[1] > SHORT and bool(sample.strip(UNKNOWN)) and share_of_bases(sample) >= least_share
+    )
+
+
+def _certain_alphabet(cut: Cut, stated: Alphabet | None) -> Alphabet | None:
+    protein = looks_like_protein(_sample(cut))
     gene = f"{cut.file}: {shown(cut.name)}"
     if (stated or cut.label) is Alphabet.DNA and protein:
         cure = "Leave the kind to be detected" if stated else "Correct the label, or give the kind as protein"
         raise InputError(f"{gene} is labelled DNA, but its sequences are protein. {cure} (--kind).")
-    if not stated and cut.label is Alphabet.PROTEIN and plainly_dna and bases > 0.95:
+    if not stated and cut.label is Alphabet.PROTEIN and _is_plainly_dna(cut, 0.95):
         raise InputError(
             f"{gene} is labelled protein, but its sequences are DNA. Correct the data type or model in the "
             "file, or give the kind (--kind)."
@@ -77,7 +89,7 @@ def _certain_alphabet(cut: Cut, stated: Alphabet | None) -> Alphabet | None:
     if protein:
         _check_only_protein(cut)
         return Alphabet.PROTEIN
-    return Alphabet.DNA if plainly_dna else _BY_SUFFIX.get(file_path(cut.file).suffix.lower())
+    return Alphabet.DNA if _is_plainly_dna(cut, 0.75) else _BY_SUFFIX.get(file_path(cut.file).suffix.lower())
 
 
 def _check_only_protein(cut: Cut) -> None:

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Mapping
+from unicodedata import normalize
 
 from bfexplorer.data.formats.nexus_syntax import QUOTED, unquote
 from bfexplorer.data.limits import MAX_TABLE_ROWS, check_limit
@@ -24,7 +25,7 @@ def read_name_table(source: NameTable) -> dict[str, str]:
     """Read a table whose rows give a name, and the name or species that it stands for.
 
     Tabs, commas, semicolons or spaces divide the columns. A header, a title above it and lines that begin
-    with # are passed over. A header such as `species, individual` turns the columns round.
+    with # are passed over. A header such as `species, individual, place` says which columns to use.
 
     Args:
         source: A path, an upload as (name, content), bytes, or a mapping, which is only copied.
@@ -40,7 +41,7 @@ def read_name_table(source: NameTable) -> dict[str, str]:
     table: dict[str, str] = {}
     first_seen: dict[str, tuple[int, str]] = {}
     for line, cells in _without_header(_rows(file)):
-        if len(cells) != 2:
+        if len(cells) != 2 or not all(cells):
             raise InputError(
                 f"{file.at(line)}: expected two names, not '{shown(' | '.join(cells))}'. Put a tab or a "
                 "comma between the two columns."
@@ -59,14 +60,18 @@ def read_name_table(source: NameTable) -> dict[str, str]:
 
 
 def _rows(file: Source) -> _Rows:
-    """The cells of each line, divided by whichever separator gives two columns most often."""
+    """The cells of each line, divided by the separator that most lines have, or else by spaces."""
     lines = []
     for line, text in file.lines():
         if not text.lstrip(' "').startswith(("#", "sep=")) and text.strip(',;" \t'):
             check_limit(len(text), 2000, "characters", file.at(line))
             lines.append((line, text))
             check_limit(len(lines), MAX_TABLE_ROWS, "rows", file.name)
-    separator = max("\t;, ", key=lambda each: sum(len(_cells(text, each)) == 2 for _, text in lines[:200]))
+    counts = {each: [len(_cells(text, each)) for _, text in lines[:200]] for each in "\t;,"}
+    divided = {each: (sum(n > 1 for n in cells), cells.count(2)) for each, cells in counts.items()}
+    separator = max(divided, key=divided.__getitem__)
+    if 2 * divided[separator][0] < len(lines[:200]):
+        separator = " "
     return [(line, _cells(text, separator)) for line, text in lines]
 
 
@@ -75,12 +80,24 @@ def _cells(text: str, separator: str) -> list[str]:
         cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
     elif len(cells := re.split(r"\s{2,}", text.strip())) != 2:
         cells = re.findall(rf"{QUOTED}|\S+", text)
-    return [name for cell in cells if (name := unquote(cell.strip()).strip())]
+    names = [" ".join(unquote(normalize("NFC", cell.strip())).split()) for cell in cells]
+    while names and not names[-1]:
+        names.pop()
+    return names
 
 
 def _without_header(rows: _Rows) -> _Rows:
+    """The rows below any header, with only the two columns that it names."""
+    margin = min((next((n for n, cell in enumerate(cells) if cell), 0) for _, cells in rows), default=0)
+    rows = [(line, cells[margin:]) for line, cells in rows]
     for index, (_, cells) in enumerate(rows[:6]):
-        if len(cells) == 2 and all(len(cell) < 40 and _HEADING.fullmatch(cell) for cell in cells):
-            turned = re.match(rf"(?i){_SECOND}", cells[0]) and not re.match(rf"(?i){_SECOND}", cells[1])
-            return [(line, names[::-1] if turned else names) for line, names in rows[index + 1 :]]
+        columns = [n for n, cell in enumerate(cells) if len(cell) < 40 and _HEADING.fullmatch(cell)]
+        if len(columns) == 2:
+            first, second = (re.match(rf"(?i){_SECOND}", cells[column]) for column in columns)
+            columns = columns[::-1] if first and not second else columns
+            full = range(max(columns) + 1, 3 if len(cells) == 2 else 1000)  # other rows are errors
+            return [
+                (line, [names[column] for column in columns] if len(names) in full else [" | ".join(names)])
+                for line, names in rows[index + 1 :]
+            ]
     return rows

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 
 from bfexplorer.data.names import shown
@@ -9,7 +10,7 @@ from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
 
 _NEIGHBOURS = 30  # compared with each name, in alphabetical order and in the order of their endings
-_STRICT_PHYLIP = 10
+_CUT = 9  # strict PHYLIP leaves ten letters, or nine and a space
 _WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+")
 _LATIN_ENDING = re.compile(r"(us|um|a|is|e|ii|i|ae)$")
 _ROMAN = re.compile(r"[ivx]+")
@@ -32,10 +33,12 @@ def near_pairs(genes_of: Mapping[str, int]) -> list[tuple[str, str]]:
             for other in order[index + 1 : index + 1 + _NEIGHBOURS]:
                 if not genes_of[name] & genes_of[other]:
                     short, long = sorted((name, other), key=lambda each: (len("".join(words[each])), each))
-                    if _alike(words[short], words[long], cut=len(short) == _STRICT_PHYLIP):
+                    if _alike(words[short], words[long], cut=len(short) >= _CUT):
                         rarer = genes_of[short].bit_count() < genes_of[long].bit_count()
                         pairs.add((short, long) if rarer else (long, short))
-    return sorted(pairs)
+    # In a series such as taxona, taxonb and taxonc, the last letter is a label.
+    series = Counter(name[:-1] for name in genes_of)
+    return sorted((a, b) for a, b in pairs if a[:-1] != b[:-1] or series[a[:-1]] < 3)
 
 
 def near_names_error(pairs: list[tuple[str, str]], file_of: Mapping[str, str]) -> NearNamesError:
@@ -72,22 +75,24 @@ def _alike(short: list[str], long: list[str], *, cut: bool) -> bool:
         if tag:  # a small number tells individuals apart, but a long one is a voucher's
             return not all(word.isdigit() and len(word) < 3 for word in tag)
     if second.startswith(first) and not first[-1].isdigit():
-        whole_words = len(short[-1]) >= 3 and not _ROMAN.fullmatch(short[-1])
-        if cut or (whole_words and (len(first) >= 8 or len(short) > 1)):
+        numeral = _ROMAN.fullmatch(long[-1]) and len(short) == len(long)
+        if not numeral and (cut or (len(short[-1]) >= 3 and (len(first) >= 8 or len(short) > 1))):
             return True
     if len(short) != len(long):
         return len(first) >= 8 and (first + second).isalpha() and _edits(first, second) == 1
-    differing = [
-        (index, *pair) for index, pair in enumerate(zip(short, long, strict=True)) if pair[0] != pair[1]
-    ]
-    if len(differing) != 1:
+    differing = [index for index in range(len(short)) if short[index] != long[index]]
+    if len(differing) > (2 if len(first) >= 10 else 1):
         return False
-    index, one, other = differing[0]
+    return all(_misspelt(short, long, index) for index in differing)
+
+
+def _misspelt(short: list[str], long: list[str], index: int) -> bool:
+    one, other = sorted((short[index], long[index]), key=len)
     if not (one + other).isalpha() or _ROMAN.fullmatch(one + other):
         return False
     if index == 0 and other.startswith(one) and any(len(word) > 3 and word.isalpha() for word in short[1:2]):
         return True  # the genus is abbreviated
-    if len(second) < 5 or len(other) < 4:
+    if len("".join(long)) < 5 or len(other) < 4:
         return False
     if index and len(one) > 3 and _LATIN_ENDING.sub("", one) == _LATIN_ENDING.sub("", other):
         return True

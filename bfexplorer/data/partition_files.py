@@ -78,12 +78,12 @@ def _apply_by_file(
     for alignment in alignments:
         by_name.setdefault(file_path(alignment.file).name, []).append(alignment)
     named = {key: _named_file(each, by_name) for key, each in sets.charsets.items() if each.file}
-    rest = [alignment for alignment in alignments if alignment not in set(named.values())]
+    rest = list(set(alignments) - set(named.values()))
     own: dict[Alignment, SiteSets] = {}
     for key, definition in sets.charsets.items():
         if key not in named and len(rest) != 1:
             raise InputError(f"{definition.where}: say which file the set {shown(definition.name)} is in.")
-        alignment = named.setdefault(key, *rest[:1]) if key not in named else named[key]
+        alignment = named[key] = named.get(key) or rest[0]
         own.setdefault(alignment, SiteSets()).charsets[key] = definition
     for label in sets.data_types:
         for word in label.words:

@@ -164,8 +164,16 @@ def _apply_partitions(contents: Contents, request: _Request) -> None:
     if request.partitions is not None:
         source = from_file(request.partitions)
         files = {source.name: read_partition_file(source)}
+    elif files and all(map(copies.is_program_copy, files)):
+        first, *others = contents.alignments
+        if first.found and (others or first.sets):  # the genes are known without another program's results
+            contents.notes.append(f"Left out, as results of another program: {listing(files)}.")
+            files = {}
     if not any(map(names_files, files.values())):
         alignments, notes = copies.without_second_copies(contents.alignments, chosen=bool(request.genes))
+        if not request.genes:
+            alignments, translations = copies.without_translations(alignments)
+            notes += translations
         contents.alignments, joined = copies.without_concatenations(
             alignments, partitioned=request.partitions is not None
         )

@@ -67,9 +67,7 @@ def decoded(name: str, data: bytes, found: bool) -> Source:
     for signature, kind in _SIGNATURES.items():
         if data.startswith(signature):
             return Source(name, foreign=kind, found=found)
-    guess = chardet.detect(
-        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, no_match_encoding=None
-    )
+    guess = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
     if not guess["encoding"] or "\0" in (text := data.decode(guess["encoding"], errors="replace")):
         return Source(name, foreign="a binary file, not text in UTF-8, UTF-16 or Windows-1252", found=found)
     # Files joined end to end keep their byte order marks.

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from Bio.Seq import translate
 from gene_files import (
     BOTH,
     GENES,
@@ -33,7 +34,10 @@ TRIMMED = {name: dna[:9] + dna[12:] for name, dna in B.items()}
         {"run7.raxml.reduced.phy": phylip(TRIMMED)},
         {"a.uniqueseq.phy": phylip(dict(list(A.items())[:3]))},
         {"c.fa.varsites.phy": phylip(C)},
+        {"run.uniqueseq.phy": phylip({name: dna[::-1] for name, dna in JOINED.items()})},
+        {"run.best_scheme": "HKY, a_b = 1-66\nJC, c = 67-108"},
         {"a.nex": nexus(A, "")},
+        {"c_AA.fasta": fasta({name: translate(dna) for name, dna in C.items()})},
         {"a copy.fa": fasta(A)},
         {"supermatrix.phy": phylip(JOINED)},
         {
@@ -92,6 +96,7 @@ def without(*numbers):
         ("wtset w (vector) = 0 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 0; assume wtset = w;", (1, 18)),
         ("weights 0: 5;", (5,)),
         ("exclude gapped;", (8,)),
+        (r"codonposset * c = 1: 1-4\3, 2: 2-5\3, 3: 3-6\3; exclude pos3;", (3, 6)),
     ],
 )
 def test_exclusions_in_the_alignment_or_a_partition_file(commands, numbers):

@@ -70,6 +70,7 @@ def test_phylip_names_with_single_spaces():
         nexus().replace("begin data", "Aligned by O'Neil; set aside in May\nbegin data"),
         nexus().replace("begin sets", "Our genes\nbegin sets"),
         nexus().replace("begin data;", ""),
+        nexus().replace("charset two", "\n# it's nuclear; new\ncharset two") + "Delete this later",
     ],
 )
 def test_text_outside_nexus_blocks(text):

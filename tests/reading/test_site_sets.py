@@ -135,6 +135,7 @@ def test_sites_in_no_set_are_listed():
         ("charset a = a;", ("names itself",)),
         ("charset a = b; charset b = 1-3 a;", ("a -> b -> a",)),
         ("charset a = nothing;", ("nothing",)),
+        ("Our genes\ncharset a = 1-3;", ("our", "[brackets]")),
         ("charset a = ;", ("no sites",)),
         ("charset a = 1-3\ncharset b = 4-6;", ("semicolon",)),
         ("charset a = 1-3; charset A = 4-6;", ("defined otherwise",)),
@@ -229,3 +230,11 @@ def test_a_faulty_codonposset_matters_only_to_codons():
     assert spelled(read(text)) == GENES
     assert noted(read(text), "codonposset is not used")
     refused(text, "overlap", by="codon")
+
+
+def test_genes_named_like_models_keep_their_names():
+    assert read(with_sets("charpartition p = trnL: 1-6, TIM: 7-12, its: 13-18;")).names == (
+        "trnL",
+        "TIM",
+        "its",
+    )

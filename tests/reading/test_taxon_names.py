@@ -91,6 +91,8 @@ def test_one_rule_serves_every_format():
     "name",
     [
         "Fagus_sylv",
+        "Fagus_syl",
+        "Fagis_silvatica",
         "Fagus_silvatica",
         "Fagus_sylvatcia",
         "Fagus_sylvaticus",
@@ -137,6 +139,7 @@ def test_no_false_alarm(pair):
 
 def test_names_that_meet_in_a_gene_are_different_taxa():
     assert not near_pairs({"Canis_lupus": 0b011, "Canis_lupus_dingo": 0b110})
+    assert not near_pairs({"taxona": 0b01, "taxonb": 0b10, "taxonc": 0b11})
 
 
 def test_a_taxon_split_between_rows_of_one_matrix():

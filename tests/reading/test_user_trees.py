@@ -83,6 +83,7 @@ def test_a_ladder_of_256_taxa_goes_to_dendropy_and_back():
         'Our samples;\nsample_id;species name\n"a 1";"Homo sapiens"\nb;Pan',
         "# map\n'a 1' 'Homo sapiens'\nb Pan",
         "a 1    Homo sapiens\nb      Pan",
+        ",place,sample,species\n,Ulm,a 1,Homo\xa0sapiens\n,,b,Pan",
         "species\tindividual\nHomo sapiens\ta 1\nPan\tb",
     ],
 )

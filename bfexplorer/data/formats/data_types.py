@@ -4,7 +4,7 @@ import re
 
 from bfexplorer.models.alphabets import Alphabet
 
-_DNA_MODELS = r"(JC|F81|K80|K2P|HKY|TN|TrN|K81|K3P|TPM|TIM|TVM|SYM|GTR)\w{0,3}"
+_DNA_MODELS = r"(JC|F81|K80|K2P|HKY|TN|(?-i:TrN)|K81|K3P|TPM|TIM|TVM|SYM|GTR)\d{0,2}(ef?|uf?)?"
 _PROTEIN_MODELS = (
     r"(LG|LG4[MX]|WAG|JTT|(JTT-?)?DCMut|Dayhoff|(cp|rt|mt|stmt)REV|mt(MAM|ART|ZOA|Met|Ver|Inv)|VT|Blosum62|PMB"
     r"|HIV[BW]|FLU|FLAVI|DEN|Poisson|GTR20|C[1-6]0|EX[23]|EHO|N?Q\.\w+|PROT\w+)[FX]?"

@@ -20,6 +20,7 @@ _SET_BLOCKS = ("sets", "assumptions", "mrbayes", "codons", "paup", *_MATRIX_BLOC
 _NEXT_COMMAND = re.compile(
     r"(?i)\s(begin\s++\w++\s*+$|(matrix|format|charset|charpartition|codonposset)\s++[^=\s])"
 )
+_NEXT_SET = re.compile(r"(?i)\n[^\S\n]*+((charset|charpartition|exset)\s[^=\n]*+=|exclude\s++\d)")
 
 
 @dataclass
@@ -41,12 +42,16 @@ def read_nexus(source: Source) -> NexusContent:
         where, keyword = source.at(command.line), command.keyword
         is_matrix = keyword == "matrix" and command.block in _MATRIX_BLOCKS
         is_set = keyword in SET_COMMANDS and command.block in _SET_BLOCKS
+        if not (command.block or command.complete or "=" in command.text):
+            break  # a remark after the last block
         if not command.complete and (is_matrix or is_set):
             raise InputError(
                 f"{where}: the file ends before the ';' that closes this {keyword}. Was it cut off?"
             )
         if _runs_on(command):
-            raise InputError(f"{where}: this {keyword} command lacks its closing ';'.")
+            raise InputError(
+                f"{where}: '{shown(keyword)}' lacks its closing ';'. Put a remark in [brackets]."
+            )
         if keyword == "begin":
             block = Block()
         elif keyword == "title":
@@ -102,6 +107,7 @@ def read_nexus(source: Source) -> NexusContent:
 
 def _runs_on(command: Command) -> bool:
     """Whether the command has swallowed the next, which would then be lost in silence."""
-    if command.keyword not in ("begin", "end", "endblock", "dimensions", "format", "set", "outgroup"):
-        return False
-    return bool(_NEXT_COMMAND.search(re.sub(QUOTED, "", command.text)))
+    if command.keyword in ("begin", "end", "endblock", "dimensions", "format", "set", "outgroup"):
+        return bool(_NEXT_COMMAND.search(re.sub(QUOTED, "", command.text)))
+    ignored = command.block in _SET_BLOCKS and command.keyword not in ("matrix", "charset", "taxlabels")
+    return ignored and bool(_NEXT_SET.search(re.sub(QUOTED, "", command.text)))

@@ -78,7 +78,7 @@ def _exclude(keyword: str, text: str, where: str, sets: SiteSets) -> None:
 
 
 def _assume(kind: str, name: str, where: str, sets: SiteSets) -> None:
-    body = sets.assumptions.get((kind, set_key(name)))
+    body = sets.assumptions.get((kind, set_key(name)), [] if set_key(name) == "none" else None)
     if body is None:
         raise InputError(f"{where}: there is no {kind} named {shown(name)} before this line.")
     if kind == "exset":

@@ -15,7 +15,7 @@ QUOTED = r"""'(?<![\w']')(?:[^']++|'')*+'|"(?<!\w")[^"\n]*+\""""
 COMMENT = r"\[(?:[^\[\]]++|" * (MAX_NESTING - 1) + r"\[[^\[\]]*+\]" + r")*+\]" * (MAX_NESTING - 1)
 
 _STATEMENT = re.compile(rf"""(?:[^;\['"]++|{COMMENT}|{QUOTED}|(?<=[\w'])'|")*+""")
-_PADDING = re.compile(rf"(?:[\s;\x1a]++|{COMMENT}|(?i:#nexus))*+")
+_PADDING = re.compile(rf"(?:[\s;\x1a]++|{COMMENT}|(?i:#nexus)|#[^\n]*+)*+")
 _COMMENT = re.compile(COMMENT)
 _QUOTED_OR_COMMENT = re.compile(f"{QUOTED}|{COMMENT}")
 _WORD = re.compile(rf"{QUOTED}|[=,:()]|[^\s=,:()]++")
