@@ -1,14 +1,24 @@
 """The sites and taxa that a file says to leave out, as MrBayes and PAUP* would."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.data.alignment import Alignment
 from bfexplorer.data.names import counted, listing, shown
-from bfexplorer.data.site_sets import Definition, Resolver, SiteSets, describe_sites, set_key, site_mask
+from bfexplorer.data.site_sets import (
+    Definition,
+    Resolver,
+    SiteSets,
+    as_slice,
+    describe_sites,
+    set_key,
+    site_mask,
+)
 from bfexplorer.errors import InputError
+from bfexplorer.progress import checkpoint
 
 # PAUP* defines these sets from the data.
 _BY_SYMBOL = {"gapped": b"-", "missambig": b"-?NXRYSWKMBDHV"}
@@ -20,23 +30,28 @@ def excluded_sites(alignment: Alignment, resolver: Resolver) -> tuple[NDArray[np
     """Which sites are excluded or have no weight, after every command in turn, and notes."""
     sets, notes = alignment.sets, []
     excluded = np.zeros(alignment.sites, bool)
+
+    @cache
+    def with_symbols(key: str) -> NDArray[np.intp]:
+        return np.flatnonzero(np.isin(alignment.symbols, list(_BY_SYMBOL[key])).any(axis=0))
+
     for command in sets.exclusions:
         keys = [set_key(word) for word in command.words if set_key(word) not in resolver.charsets]
         special = [key for key in keys if key in (*_BY_SYMBOL, *_BY_VARIATION)]
         special += [key for key in keys if key in _BY_CODON and sets.codons]
         words = tuple(word for word in command.words if set_key(word) not in special)
-        named = _mask(Definition(command.name, words, command.where), resolver)
+        named = [Definition(command.name, words, command.where)]
+        leave_out = command.name == "exclude"
         for key in special:
             if key in _BY_SYMBOL:
-                named |= np.isin(alignment.symbols, list(_BY_SYMBOL[key])).any(axis=0)
+                excluded[with_symbols(key)] = leave_out
             elif sets.codons and key in _BY_CODON:
-                for subset in sets.codons.subsets:
-                    named |= _mask(subset, resolver) & (subset.name.upper() in _BY_CODON[key])
-            elif command.name != "include":
-                notes.append(
-                    f"'exclude {key}' is not applied: it suits parsimony, but would bias a likelihood."
-                )
-        excluded = excluded & ~named if command.name == "include" else excluded | named
+                named += [subset for subset in sets.codons.subsets if subset.name.upper() in _BY_CODON[key]]
+            elif leave_out:
+                notes.append(f"'exclude {key}' is not applied: it suits parsimony, but biases a likelihood.")
+        for piece in (piece for each in named if each.words for piece in resolver.sites(each)):
+            excluded[as_slice(piece)] = leave_out
+        checkpoint()
     if sets.zero_weights:
         excluded |= _mask(sets.zero_weights, resolver)
     if sets.other_weights:

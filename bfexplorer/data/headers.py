@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from itertools import takewhile
 
 from bfexplorer.data.formats.nexus_syntax import QUOTED, unquote
@@ -20,6 +20,7 @@ _DESCRIPTION = re.compile(
     r"|cytochrome|ribosomal|ribulose\S*|\w+ase|partial|complete|elongation|recombination|histone|subunit"
     r"|putative|hypothetical|protein|sequence|length|from|for|reversed|[a-z]{2,3}[A-Z]\S*|\S*RNA)\b"
 )
+_STATISTIC = re.compile(r"[=|]|_hits?\b|\bbp\b")  # as assemblers and trimmers add
 _SPECIES = re.compile(
     r"[A-Z][a-z]*+\.? (?:sp\.?(?: nov\.)?(?: (?![a-z]{2}|\d+S\b)\S++)?"
     r"|(?:(?:cf|aff|nr)\.? |[x\xd7] )?[a-z][-a-z]++"
@@ -45,6 +46,8 @@ def without_accession(header: str) -> str:
         return header
     before, after = header[: match.start()], header[match.end() :]
     rest = before.rstrip(_SEPARATORS) + after if before else after.lstrip(_SEPARATORS)
+    if not before and " " not in rest:  # a definition line with underscores for its spaces
+        rest = _species(rest.replace("_", " "), False).replace(" ", "_")
     return re.sub(r"^(UNVERIFIED|PREDICTED|TPA\w*): *", "", rest).rstrip("|") or header
 
 
@@ -57,24 +60,34 @@ def without_shared_end(headers: list[str]) -> list[str]:
     return [" ".join(header.split()[: -len(shared)]) for header in headers]
 
 
-def are_names_with_spaces(headers: list[str]) -> bool:
-    """Whether what follows the first word is more of the name, so that the first word could join species."""
+def are_species_names(headers: list[str]) -> bool:
+    """Whether the headers that have spaces are mostly species names."""
     uses = Counter(header for header in headers if " " in header)
     parts = [header.split() for header in uses]
     genera = {words[0] for words in parts}
     if 2 * len({words[1] for words in parts}) <= len(genera):  # as in `Human cytb`, `Mouse cytb`
         return any(words[1] in ("sp", "sp.", "cf.", "aff.") for words in parts)
     binomials = [header for header in uses if _SPECIES.match(header)]
-    if 2 * sum(not _DESCRIPTION.match(header.split()[1]) for header in binomials) > len(uses):
-        return True
-    # Otherwise it is more of the name if it mostly recurs from gene to gene.
-    recurring = {header.split()[0] for header, count in uses.items() if count > 1}
-    return len(genera) < min(len(uses), 2 * len(recurring)) and all(map(str.isalpha, genera))
+    return 2 * sum(not _DESCRIPTION.match(header.split()[1]) for header in binomials) > len(uses)
+
+
+def first_words_join_names(headers: list[str]) -> bool:
+    """Whether most headers recur whole from gene to gene, so that two with one first word are two taxa."""
+    uses = Counter(headers)
+    spaced = [header.split(" ", 1) for header in uses if " " in header]
+    names = Counter(
+        word for word, rest in spaced if not (_DESCRIPTION.match(rest) or _STATISTIC.search(rest))
+    )
+    recurring = {first_word(header) for header, count in uses.items() if count > 1}
+    return max(names.values(), default=0) > 1 and 2 * len(recurring) >= len(set(map(first_word, uses)))
 
 
 def species(headers: list[str], records: bool) -> list[str]:
     """Each header's species, and specimen if there are several. GenBank `records` always say more."""
-    names = [_species(header, records) for header in headers]
+    # A third word that many species have describes the gene, and is no subspecies.
+    thirds = Counter(words[2] for words in {tuple(header.split()[:3]) for header in headers} if words[2:])
+    common = {word for word, count in thirds.items() if count > 2}
+    names = [_species(header, records, common) for header in headers]
     uses = Counter(names)
     specimens = (re.search(rf"\b(?:{_SPECIMEN}) [^\s,]+", header) for header in headers)
     return [
@@ -83,14 +96,13 @@ def species(headers: list[str], records: bool) -> list[str]:
     ]
 
 
-def _species(header: str, record: bool) -> str:
+def _species(header: str, record: bool, common: Container[str] = ()) -> str:
     if not (match := _SPECIES.match(header)):
         return header
     name, rest = match[0], header[match.end() :].strip(", ")
     # Zoologists write a subspecies with no rank before it.
-    if (third := re.match(r"[a-z]{2,}(us|um|a|is|i|ae|ns|or|x)(?: |$)", rest)) and not _DESCRIPTION.match(
-        rest
-    ):
+    third = re.match(r"[a-z]{2,}(us|um|a|is|i|ae|ns|or|x)(?: |$)", rest)
+    if third and third[0].strip() not in common and not _DESCRIPTION.match(rest):
         name, rest = f"{name} {third[0].strip()}", rest[third.end() :]
     return name if record or _DESCRIPTION.match(rest) else header
 
@@ -114,12 +126,13 @@ def without_gene_at_end(headers: list[str], gene: str) -> list[str]:
 
 
 def _names_gene(gene: str) -> Callable[[str], bool]:
-    words = set(re.findall(r"[^\W_]+", gene.casefold()))
+    words = {*re.findall(r"[^\W_]+", gene.casefold()), *re.findall(r"[^\W\d_]{3,}", gene.casefold())}
     numbers = {number.lstrip("0") for number in re.findall(r"\d+", gene)}
 
     def names_gene(word: str) -> bool:
         number = re.fullmatch(r"(?i)(?:gene|locus|uce|g|l)?0*(\d+)", word)
-        return word.casefold() in words or bool(number and number[1] in numbers)
+        inside = len(word) > 3 and any(each.startswith(word.casefold()) for each in words)
+        return inside or word.casefold() in words or bool(number and number[1] in numbers)
 
     return names_gene
 

@@ -93,9 +93,9 @@ def _labels(alignment: Alignment, resolver: Resolver, notes: list[str]) -> NDArr
             for piece in map(as_slice, resolver.sites(part)):
                 np.copyto(labels[piece], _LABELS.index(alphabet), where=labels[piece] != _NOT_SEQUENCE)
         else:
-            mask = site_mask([resolver.sites(part)], alignment.sites)
-            labels[mask] = _NOT_SEQUENCE
-            others.append(f"{part.name} at sites {describe_sites(mask)}")
+            for piece in map(as_slice, resolver.sites(part)):
+                labels[piece] = _NOT_SEQUENCE
+            others.append(f"{part.name} at sites {' '.join(part.words[:60])}")
     if others:
         notes.append(f"left out the part of the matrix that is not DNA or protein: {listing(others)}.")
     return labels
@@ -155,5 +155,6 @@ def _codon_positions(codons: Partition | None, resolver: Resolver, file: str) ->
     positions = np.full(resolver.length, UNASSIGNED, np.uint8)
     # SequenceMatrix marks every site N, and then gives the coding ones their positions.
     for subset in sorted(subsets, key=lambda subset: subset.name.isdigit()):
-        positions[site_mask([subset.sites], resolver.length)] = _CODON_LABELS[subset.name]
+        for piece in subset.sites:
+            positions[as_slice(piece)] = _CODON_LABELS[subset.name]
     return positions

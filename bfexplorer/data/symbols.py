@@ -4,14 +4,16 @@ import re
 from functools import cache, reduce
 from string import ascii_letters, ascii_uppercase, digits
 
-from bfexplorer.models.alphabets import MISSING, Alphabet
+from bfexplorer.models.alphabets import AMBIGUOUS_AMINO_ACIDS, MISSING, Alphabet
 
 INVALID = 0
 UNKNOWN = b"-?~X!*"  # MACSE marks a frameshift with ! and a stop codon with *
 
-# NEXUS's {AG} is kept as this plus its DNA state until the gene's alphabet is known.
+# NEXUS's {AG} is kept as this plus its DNA state, and {IL} as one of _PAIRS, until the alphabet is known.
 _CHOICE = 0x80
-_CHOICES = bytes(range(_CHOICE, _CHOICE + MISSING + 1))
+_PAIRS = {_CHOICE + MISSING + 1 + index: code for index, code in enumerate(AMBIGUOUS_AMINO_ACIDS)}
+_PAIR_SYMBOLS = {frozenset(AMBIGUOUS_AMINO_ACIDS[code].encode()): symbol for symbol, code in _PAIRS.items()}
+_CHOICES = bytes([*range(_CHOICE, _CHOICE + MISSING + 1), *_PAIRS])
 _SEVERAL_STATES = re.compile(rb"[{(][^{}()]*+[})]")
 _WIDE_SPACES = dict.fromkeys(map(ord, "\xa0\u2007\u2009\u200b\u202f\u3000"))
 
@@ -27,9 +29,11 @@ def state_table(alphabet: Alphabet) -> bytes:
     states = {ord(symbol): state for symbol, state in alphabet.states.items()}
     if alphabet is Alphabet.DNA:
         states |= {ord("U"): states[ord("T")], ord("N"): MISSING}
-        states |= {symbol: symbol - _CHOICE for symbol in _CHOICES}
+        states |= {symbol: symbol - _CHOICE for symbol in _CHOICES if symbol not in _PAIRS}
+        states[_PAIR_SYMBOLS[frozenset(b"ND")]] = MISSING
     else:  # no matrix has selenocysteine or pyrrolysine
         states |= dict.fromkeys(b"UO" + _CHOICES, MISSING)
+        states |= {symbol: alphabet.states[code] for symbol, code in _PAIRS.items()}
     states |= dict.fromkeys(UNKNOWN, MISSING)
     return bytes(states.get(symbol, INVALID) for symbol in range(256))
 
@@ -51,6 +55,8 @@ def _one_symbol(match: re.Match[bytes]) -> bytes:
     letters = match[0][1:-1].upper().translate(None, b",/")
     if len(letters) == 1:
         return letters
+    if frozenset(letters) in _PAIR_SYMBOLS:
+        return bytes([_PAIR_SYMBOLS[frozenset(letters)]])
     states = set(letters.translate(state_table(Alphabet.DNA))) or {INVALID}
     return bytes([_CHOICE + (INVALID if INVALID in states else reduce(int.__or__, states))])
 

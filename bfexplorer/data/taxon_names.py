@@ -71,7 +71,10 @@ def _without_gene_names(names: Names, alignments: Sequence[Alignment]) -> list[N
     """The names without their gene's at the end, at the start, and at both."""
     if len(alignments) < 2:
         return []
-    genes = [f"{each.name} {file_path(each.file).stem}" for each in alignments]
+    # phyluce repeats the locus after a bar, whatever the file is called.
+    genes = [
+        f"{each.name} {file_path(each.file).stem} {each.taxa[0].partition(' |')[2]}" for each in alignments
+    ]
     end = list(map(headers.without_gene_at_end, names, genes))
     start = list(map(headers.without_gene_at_start, names, genes))
     both = [list(map(headers.without_gene_at_start, end, genes))] if names not in (start, end) else []
@@ -127,7 +130,14 @@ def _by_spaces(names: Names, described: list[bool], *, records: bool = False) ->
         note = f"FASTA headers are read as species names and a description, {_example(whole, each, each)}."
         readings.append(_Reading(each, (note,)))
     shortened = [name for own, has in zip(trimmed, spaced, strict=True) if has for name in own]
-    return _best(readings if headers.are_names_with_spaces(shortened) else [_Reading(first), *readings])
+    if records:
+        readings.reverse()  # so that a tie goes to the shortest
+    in_fasta = [name for own, has in zip(whole, described, strict=True) if has for name in own]
+    if headers.are_species_names(shortened) or headers.first_words_join_names(in_fasta):
+        return _best(readings)
+    note = f"FASTA names end at their first space, {_example(whole, first, first)}."
+    joins = len(set(chain(*first))) < len(set(chain(*trimmed)))
+    return _best([_Reading(first, (note,) * joins), *readings])
 
 
 def _with_table(given: Names, names: Names, table: Mapping[str, str]) -> tuple[Names, list[str]]:

@@ -51,7 +51,7 @@ def test_mega_genes_with_their_frames():
         "4 18 G\nG 2 4 2\n" + matrix(BOTH),
         "4 18 GS\nG 2\n111111111111\n222222\n\n" + matrix(BOTH) + "\n4 1\n((1,2),3,4);\n",
         "4 18 I G\nG 2 12 6\n" + "\n".join([*TAXA, "1", *ONE.values(), "13", *TWO.values()]),
-        phylip(ONE) + "Site 3 is doubtful\n" + phylip(TWO) + "Notes\n10 20\nthe end",
+        phylip(ONE) + "Site 3 is doubtful\n" + phylip(TWO) + "END OF DATA FROM SMITH\n10 20\nthe end",
     ],
 )
 def test_paml(text):

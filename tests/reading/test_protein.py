@@ -16,6 +16,7 @@ WRITERS = OTHER_FORMATS | {
         + "\n".join(row[7:] for row in rows.values())
     ),
     "nexus": lambda rows: nexus(rows, "", form="datatype=protein"),
+    "nexus choices": lambda rows: nexus(rows, "", form="datatype=protein").replace("BZJ", "{DN}(QE){I,L}"),
     "nexus wrapped": lambda rows: nexus(rows, "", form="datatype=protein").replace("LP", "L\nP "),
     "nexus unlabelled": lambda rows: nexus(rows, "", form="gap=-"),
 }

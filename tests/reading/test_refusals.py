@@ -1,10 +1,25 @@
 """Wrong input is explained, and input past a limit is refused."""
 
+import bz2
 import gzip
 import zipfile
 
 import pytest
-from gene_files import BOTH, ONE, TAXA, TWO, fasta, matrix, nexus, phylip, read, refused, zipped
+from gene_files import (
+    BOTH,
+    ONE,
+    OTHER_FORMATS,
+    TAXA,
+    TWO,
+    fasta,
+    matrix,
+    nexus,
+    phylip,
+    read,
+    refused,
+    tarred,
+    zipped,
+)
 
 from bfexplorer.data import archives, limits
 
@@ -194,3 +209,13 @@ def test_limit_on_size_counts_unpacked_bytes(monkeypatch):
         {"a.gz": gzip.compress(half), "b.zip": zipped({"b.gz": gzip.compress(half)})},
     ):
         refused(files, "limit of 1 MB")
+
+
+def test_limits_hold_for_every_format(monkeypatch):
+    many = {f"t{number}": "ACGTACGT" for number in range(limits.MAX_TAXA + 20)}
+    for write in OTHER_FORMATS.values():
+        refused(write(many), "limit of 10,000 taxa")
+    refused(OTHER_FORMATS["pyrad"](TWO) * 5001, "limit of 5,000 genes")
+    refused("CLUSTAL\n" + "a ACGT\n" * 10**6, "limit of 5 MB")
+    monkeypatch.setattr(archives, "MAX_BYTES", 2**20)
+    refused(bz2.compress(tarred({"a.fa": "A" * 2**21})), "limit of 1 MB")

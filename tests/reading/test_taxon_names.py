@@ -48,6 +48,9 @@ def headers(template, names):
         ("gi|12{n}|gb|MK1234{n}.1| {name} tRNA-Leu gene {n}", SPECIES),
         ("U123{n}.1 {name} cytochrome b {n}", ("Canis lupus", "Bos taurus indicus", *SPECIES[:2])),
         ("MK1234{n}.1 {name} 18S gene {n}", ("Salix sp. AB-2019", "Poa annua var. reptans", *SPECIES[:2])),
+        ("MK1234{n}.1 {name} matrix {n}", SPECIES),
+        ("MK1234{n}.1_{name}_voucher_{n}_maturase", underscored(SPECIES)),
+        ("uce-9{gene[0]}_{name} |uce-9{gene[0]}", GENERA),
         ("{name} len={n}", GENERA),
         ("{name} {n} bp", underscored(SPECIES)),
         ("{name} cytb {n}", GENERA),
@@ -67,6 +70,8 @@ def test_what_differs_from_gene_to_gene_is_dropped(template, names):
         ("Ulmus sp. A", "Ulmus sp. B"),
         ("Ulmus glabra 1", "Ulmus glabra 2"),
         ("Ulmus_sp_AB123456", "Ulmus_sp_AB654321"),
+        ("Ulmus X1", "Ulmus Y2"),
+        ("Ulmus_sp. A", "Ulmus_sp. B"),
         ("Ulmus cf. laevis", "Ulmus x hollandica"),
     ],
 )

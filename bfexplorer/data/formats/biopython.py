@@ -1,7 +1,7 @@
 """Reading a format with Biopython's parser."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -13,18 +13,16 @@ from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
 
 
-def read_with_biopython(source: Source, text: str, format_name: str) -> list[Alignment]:
-    """The alignments in `text`, which is the source's after any tidying."""
-    size = -(-len(text) // 2**20)
-    check_limit(
-        size, MAX_BLOCK_FORMAT_BYTES // 2**20, f"MB of {format_name}", source.name, "Save it as FASTA."
-    )
+def read_with_biopython(source: Source, tidy: Callable[[Source], str], format_name: str) -> list[Alignment]:
+    """The alignments in a file, whose text `tidy` puts in the form that Biopython expects."""
+    size, most = -(-len(source.text) // 2**20), MAX_BLOCK_FORMAT_BYTES // 2**20
+    check_limit(size, most, f"MB of {format_name}", source.name, "Save it as FASTA.")
     first_line: dict[str, int] = {}
     for line, content in source.lines():
         if not content[0].isspace():
             first_line.setdefault(content.split(None, 1)[0], line)
     check_limit(len(first_line) - 10, MAX_TAXA, "taxa", source.name)
-    parsed = list(islice(_parse(source, text, format_name), MAX_GENES + 1))
+    parsed = list(islice(_parse(source, tidy(source), format_name), MAX_GENES + 1))
     check_limit(len(parsed), MAX_GENES, "genes", source.name)
     if not parsed:
         raise InputError(f"{source.name} has no sequence data.")

@@ -15,10 +15,14 @@ def is_clustal(text: str) -> bool:
 
 
 def read_clustal(source: Source) -> list[Alignment]:
+    return read_with_biopython(source, _tidy, "Clustal")
+
+
+def _tidy(source: Source) -> str:
     # Biopython insists on the columns of the marks of conservation, which editors trim, so they go.
     rows = [text.split()[:2] for _, text in source.lines() if text.strip(" \t*:.")][1:]
     if not rows:
         raise InputError(f"{source.name} has no sequence data.")
     width = min(max(len(row[0]) for row in rows), 250)
     lines = ("\n" * (row[0] == rows[0][0]) + f"{row[0]:{width}} {''.join(row[1:])}\n" for row in rows)
-    return read_with_biopython(source, "CLUSTAL\n" + "".join(lines), "Clustal")
+    return "CLUSTAL\n" + "".join(lines)

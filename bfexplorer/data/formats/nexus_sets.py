@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from bfexplorer.data.formats.data_types import is_data_type, is_model
 from bfexplorer.data.formats.nexus_syntax import QUOTED, Command, settings, unquote, words
-from bfexplorer.data.limits import MAX_GENES, check_limit
+from bfexplorer.data.limits import MAX_GENES, MAX_RANGES, check_limit
 from bfexplorer.data.names import shown
 from bfexplorer.data.site_sets import Definition, Partition, SiteSets, set_key
 from bfexplorer.data.text import Source
@@ -126,9 +126,11 @@ def _from_vector(keyword: str, name: str, body: list[str], where: str) -> list[s
     """A value for each site, as a list of ranges."""
     if keyword == "wtset":
         weights = body[0] if len(body) == 1 else body
+        check_limit(len(weights), MAX_RANGES, "weights", where)
         return [word for site, weight in enumerate(weights, 1) for word in (weight, ":", f"{site}-{site}")]
     if keyword not in ("charset", "exset") or set("".join(body)) - set("01"):
         raise InputError(f"{where}: {shown(name)} is in vector form. Write it as ranges, such as 1-300.")
+    check_limit("".join(body).count("01"), MAX_RANGES, "ranges of sites", where)
     return [f"{run.start() + 1}-{run.end()}" for run in re.finditer("1+", "".join(body))]
 
 

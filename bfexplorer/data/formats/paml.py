@@ -3,7 +3,7 @@
 import re
 from itertools import accumulate, pairwise
 
-from bfexplorer.data.limits import MAX_GENES, check_limit
+from bfexplorer.data.limits import MAX_GENES, MAX_RANGES, check_limit
 from bfexplorer.data.site_sets import Definition, SiteSets
 from bfexplorer.errors import InputError
 
@@ -25,6 +25,7 @@ def read_options(options: str, text: str, start: int, sites: int, where: str) ->
     numbers = line[2].split()
     if not numbers and (more := _MARKS.match(text, end)):
         numbers, end = more[0].split(), more.end()
+    check_limit(sum(map(len, numbers)), MAX_RANGES, "marks of sites", where)
     # For codeml, lengths and marks count codons.
     marks = numbers if count > 9 else list("".join(numbers))
     lengths = [int(number[:16]) for number in numbers] if len(numbers) == count else []

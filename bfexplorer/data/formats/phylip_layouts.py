@@ -91,7 +91,8 @@ def read_rows(source: Source, span: tuple[int, int, int], taxa: int, sites: int)
             complete = (
                 (rows, rest)
                 for rows, rest in readings(layout, shape, numbered)
-                if shape.fits(rows) and not (rest and holds_sequence(rest[1], sites))
+                if shape.fits(rows)
+                and not (rest and holds_sequence(rest[1], sites, protein=symbols != DNA_SYMBOLS))
             )
             fitting += islice(complete, 1)
         fitting = [reading for reading in fitting if not reading[1]] or fitting
@@ -109,13 +110,13 @@ def read_rows(source: Source, span: tuple[int, int, int], taxa: int, sites: int)
     return max(nearest, key=shape.nearness, default=[]), None
 
 
-def holds_sequence(line: str, sites: int) -> bool:
+def holds_sequence(line: str, sites: int, *, protein: bool = True) -> bool:
     """Whether a line, with or without a name at its start, is more likely sequence than a remark."""
     words = line.split()
     for symbols in (squeeze("".join(words)), squeeze("".join(words[1:])), squeeze(line[10:])):
         if symbols and len(symbols.translate(None, b"ACGTUNRYacgtun-?.")) < 0.25 * len(symbols):
             return len(symbols) >= min(sites, 4) or len(words) == 1
-        if len(symbols) >= min(sites, 10) and spells(symbols, PROTEIN_SYMBOLS + b".01"):
+        if protein and len(symbols) >= min(sites, 10) and spells(symbols, PROTEIN_SYMBOLS + b".01"):
             return True
     return len(words) == 2 and len(words[1]) == sites
 

@@ -12,7 +12,11 @@ def is_stockholm(text: str) -> bool:
 
 
 def read_stockholm(source: Source) -> list[Alignment]:
+    return read_with_biopython(source, _tidy, "Stockholm")
+
+
+def _tidy(source: Source) -> str:
     # Annotation is of no use here, and Biopython refuses some that other programs write.
     lines = (text for _, text in source.lines() if is_stockholm(text) or not text.lstrip().startswith("#"))
     tidy = ("# STOCKHOLM 1.0" if is_stockholm(text) else " ".join(text.split()) for text in lines)
-    return read_with_biopython(source, "\n".join(tidy), "Stockholm")
+    return "\n".join(tidy)
