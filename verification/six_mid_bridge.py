@@ -17,6 +17,7 @@ import bfexplorer as bf
 from bfexplorer.inference.estimates import Precision
 from bfexplorer.inference.importance.density import decode
 from bfexplorer.inference.importance.engine import ImportanceEngine
+from bfexplorer.inference.importance.rounds import solve
 from bfexplorer.likelihood.pruning import EDGES, EXCHANGEABILITIES, FREQUENCIES, SCALE, SHAPE, log_likelihoods
 from bfexplorer.likelihood.subtrees import join_order
 from bfexplorer.models.sharing import CONCATENATED
@@ -81,12 +82,8 @@ def posterior_draws(row, best: int, rng: np.random.Generator) -> np.ndarray:
 def main() -> None:
     engine = ImportanceEngine(GENES, model=bf.SubstitutionModel(), priors=bf.Priors(), seed=1)
     total = engine.sum_for(*CONCATENATED.parts(range(COUNT)))
-    print(
-        "engine",
-        engine.solve({"concatenated": [total]}, ("concatenated",), Precision(0.02))[0][
-            "concatenated"
-        ].estimate(),
-    )
+    readings, _ = solve({CONCATENATED: [total]}, (CONCATENATED,), Precision(0.02), threads=1)
+    print("engine", readings[CONCATENATED].estimate())
     row, best, rng = total.rows[0], int(total.shares().argmax()), np.random.default_rng(1)
     print(f"the other topologies hold {np.sort(total.shares())[:-1].sum():.0e} of the posterior")
     fitting = posterior_draws(row, best, rng)

@@ -9,13 +9,12 @@ from extreme_genes import EXTREMES, extreme
 from twin import prior_mean_likelihoods
 
 import bfexplorer as bf
-from bfexplorer.inference.estimates import Precision
-from bfexplorer.inference.importance import engine as engine_module
+from bfexplorer.inference import effort
+from bfexplorer.inference.estimates import MIN_SE, Precision
 from bfexplorer.inference.importance.engine import ImportanceEngine
-from bfexplorer.inference.importance.proposals import StudentMixture
-from bfexplorer.inference.importance.sampling import Proposal
-from bfexplorer.inference.importance.warm_start import blended
-from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS
+from bfexplorer.inference.importance.rounds import solve
+from bfexplorer.inference.importance.subsampling import inclusion_probabilities
+from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE
 from bfexplorer.progress import Cancelled, listening
 from bfexplorer.trees.topologies import tree_space
 
@@ -105,11 +104,7 @@ def test_reference_values_hold(shared_data, index):
 def test_errors_match_the_spread_over_seeds():
     hard = bf.read_genes(DATA / "four_hard.nex", genes="long_tail,ridge")
     runs = [engine_of(hard, seed).evidence(MODELS, Precision(0.1)) for seed in range(30)]
-    # Where both genes are sure of one topology, this error is mostly the bound on those left unsampled.
-    unsure = bf.read_genes(DATA / "four_pair.nex")
-    factors = [
-        engine_of(unsure, seed).evidence(MODELS[1:], Precision(0.1)).log_bf[MODELS[1:]] for seed in range(30)
-    ]
+    factors = [run.log_bf[HETERO, SEPARATE] for run in runs]
     for values in (
         *([(run.models[name].log_ml, run.models[name].se) for run in runs] for name in MODELS),
         [(factor.log_bf, factor.se) for factor in factors],
@@ -161,8 +156,8 @@ def test_precision_can_follow_the_question():
 
 
 def test_a_missed_target_is_reported(monkeypatch):
-    monkeypatch.setattr(engine_module, "MAX_ROUNDS", 1)
-    monkeypatch.setattr("bfexplorer.inference.importance.integral._WORST_SPREAD", 0.01)
+    monkeypatch.setattr(effort, "MAX_ROUNDS", 1)
+    monkeypatch.setattr(effort, "MAX_RELATIVE_VARIANCE", 0.01)
     result = bf.compare(bf.read_genes(DATA / "four_hard.nex"), se=0.02, seed=1, jobs=1)
     assert not result.evidence.precise
     assert result.evidence.models["separate"].se > 0.02
@@ -216,8 +211,8 @@ def test_a_gene_without_the_last_base_does_not_stall_the_search_for_the_mode():
     total = engine_of(gene_set).sum_for(*CONCATENATED.parts(range(3)))
     total.explore(0.01)
     integral = total.rows[0].integral(int(total.shares().argmax()))
-    integral.refine(25, 25, math.inf)
-    assert abs(integral.log_ml - integral.log_laplace) < 3
+    integral.refine(25, 25)
+    assert abs(integral.log_ml - integral.landscape.log_laplace) < 3
 
 
 def test_a_gene_that_is_mostly_gaps_keeps_its_tail_of_long_trees():
@@ -234,31 +229,72 @@ def test_many_topologies_of_equal_weight_do_not_add_up_their_shortfalls():
     assert np.mean(found) == pytest.approx(-849.54, abs=0.1)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_lent_proposal_has_the_same_spread_on_each_edge(seed):
-    rng, edges, size = np.random.default_rng(seed), 5, 7
-    whitener = np.tril(rng.normal(size=(size, size)), -1) + np.diag(rng.uniform(2, 5, size))
-    lent = StudentMixture(np.ones(1), rng.uniform(0.1, 0.2, (1, size)), whitener[None], size, 4.0)
-    own, order = lent._replace(means=lent.means + 1), rng.permutation(edges)
-    (mixed,) = blended(*(Proposal(None, (each,), np.zeros(1), 1) for each in (own, lent)), order).own
-
-    def moments(mean, whitener):
-        """With the last edge, which takes what the others leave, put in its place."""
-        full = np.insert(np.eye(size), edges - 1, [-1.0] * (edges - 1) + [0.0] * (size - edges + 1), axis=0)
-        root = full @ np.linalg.inv(whitener)
-        return full @ mean + (np.arange(size + 1) == edges - 1), root @ root.T
-
-    mean, covariance = moments(lent.means[0], whitener)
-    found_mean, found_covariance = moments(mixed.means[0], mixed.whiteners[0])
-    places = [*order, *range(edges, size + 1)]
-    assert found_mean == pytest.approx(mean[places])
-    assert found_covariance == pytest.approx(covariance[np.ix_(places, places)])
-    assert np.all(np.diag(mixed.whiteners[0]) > 0) and not np.triu(mixed.whiteners[0], 1).any()
-
-
-def test_a_saturated_gene_gets_a_second_refit_and_a_true_error():
+def test_a_saturated_gene_has_a_true_error():
     gene = bf.read_genes(DATA / "four_hard.nex", genes="saturated")
     runs = [
-        engine_of(gene, seed).evidence(MODELS[2:], Precision(0.04)).genes[0].estimate for seed in range(100)
+        engine_of(gene, seed).evidence((SEPARATE,), Precision(0.04)).genes[0].estimate for seed in range(200)
     ]
-    assert np.mean([abs(run.log_ml + 11035.542) < 2 * run.se for run in runs]) >= 0.88  # MCMC's value
+    gaps = np.array([(run.log_ml + 11035.542) / run.se for run in runs])  # MCMC's value
+    assert np.mean(np.abs(gaps) < 2) >= 0.925  # two standard deviations under 95.4%
+    assert abs(gaps.mean()) < 0.5
+
+
+def test_concatenated_finds_a_mode_that_needs_other_edge_proportions():
+    """The mode with nine tenths of the mass cannot be reached by lengthening either gene's tree alone."""
+    gene_set = bf.simulate_from_prior(
+        "hetero", taxa=4, sites=[2259, 2205], model="GTR+G", priors=bf.Priors(), seed=7055
+    ).gene_set
+    for seed in range(4):
+        found = engine_of(gene_set, seed).evidence((CONCATENATED,), Precision(0.1)).models[CONCATENATED]
+        assert abs(found.log_ml + 15093.2) < 0.05 + 3 * found.se  # MCMC's value
+
+
+def test_a_subsample_of_topologies_agrees_with_all_of_them(monkeypatch):
+    gene_set = genes_of("ACGTAC ACGTAC ACGTTC ------ ------ ------", "---- ---- ---- GTCA GTCA GACA")
+
+    def estimate(seed, se):
+        engine = engine_of(gene_set, seed, "JC", bf.Priors(edge_rate=10))
+        total = engine.sum_for(*CONCATENATED.parts([0, 1]))
+        readings, _ = solve({CONCATENATED: [total]}, (CONCATENATED,), Precision(se), 1)
+        return readings[CONCATENATED].estimate(), np.count_nonzero(total.rows[0].variance)
+
+    runs = [estimate(seed, 0.1) for seed in range(12)]
+    monkeypatch.setattr(effort, "FIRST_SUBSAMPLE", 105)
+    whole, cells = estimate(0, 0.005)
+    assert max(count for _, count in runs) < cells / 2
+    gaps = [(run.log_ml - whole.log_ml) / math.hypot(run.se, whole.se) for run, _ in runs]
+    assert 0.4 < np.sqrt(np.mean(np.square(gaps))) < 1.6
+
+
+@pytest.mark.parametrize("size", [1, 5, 30])
+def test_inclusion_probabilities_follow_the_shares_and_sum_to_the_size(size):
+    shares = np.append(np.random.default_rng(size).dirichlet(np.full(50, 0.3)), 0.0)
+    found = inclusion_probabilities(shares, size)
+    assert found.sum() == pytest.approx(size) and found.max() <= 1 and found[-1] == 0
+    uncertain = (found > 0) & (found < 1)
+    assert np.ptp(found[uncertain] / shares[uncertain]) < 1e-6
+
+
+def test_means_within_the_resolutions_of_a_polytomy_average_to_its_own():
+    gene_set = bf.read_genes(DATA / "six_three.nex")
+    whole = engine_of(gene_set).evidence((SEPARATE,), Precision(0.03), [0]).genes[0].estimate
+    star = engine_of(gene_set, 2).within(0, (), 0.03)
+    assert abs(star.log_ml - whole.log_ml) < 3 * math.hypot(star.se, whole.se)
+
+    engine = engine_of(gene_set, 3)
+    (row,) = engine.alone[0].rows
+    row.rank(np.arange(105))
+    for kept in (1, 2):
+        clades = row.space.topologies[row.log_ml.argmin()][:kept]
+        parts = [engine.within(0, each, 0.05) for each in row.space.topologies if set(clades) <= set(each)]
+        expected = np.logaddexp.reduce([part.log_ml for part in parts]) - math.log(len(parts))
+        found = engine_of(gene_set, 4).within(0, clades, 0.05)
+        assert found.se <= 0.05 and abs(found.log_ml - expected) < 3 * math.hypot(found.se, 0.05)
+
+
+def test_concatenated_takes_any_error_and_its_progress_only_rises():
+    engine, asked, fractions = engine_of(genes_of("AC AC AT GT", "G G A A"), model="JC"), [0.2, 0.1], []
+    with listening(lambda fraction, message: fraction is None or fractions.append(fraction)):
+        found = engine.concatenated([0, 1], lambda log_ml: asked.pop(0) if asked else MIN_SE / 2)
+    assert found.se <= MIN_SE
+    assert len(fractions) > 4 and fractions == sorted(fractions)

@@ -12,15 +12,20 @@ from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.proposals import StudentMixture, propose, whitened_moments
 from bfexplorer.inference.importance.sampling import Proposal, WeightedSample
 
-MAX_COMPONENTS = 24
-_OUTLIER = 12.0  # times the mean weight
+_MAX_COMPONENTS = 12
+_NEW_COMPONENTS = 3  # at most, in one refit
+_POOLED_SAMPLES = 3
+_OUTLIER = 20.0  # times the mean weight
 _WINDOW = 0.12  # in cube roots: about how far the posterior's ridges run straight
-_LEAST_WEIGHT = 0.002
+_LEAST_WEIGHT = 0.03  # so that no region, once found, is left undrawn
+_WIDENING = 1.05  # weighted draws underrepresent the tails, and too wide costs less than too narrow
 
 
-def improve(density: Density, proposal: Proposal, samples: Sequence[WeightedSample], grow: int) -> Proposal:
-    """Add up to `grow` components where the last sample was caught short, then fit all to every sample."""
-    proposal = _cover_outliers(density, proposal, samples[-1], grow)
+def improve(density: Density, proposal: Proposal, samples: Sequence[WeightedSample]) -> Proposal:
+    """Add components where the last sample was caught short, then fit all to the latest samples."""
+    samples, last = samples[-_POOLED_SAMPLES:], samples[-1]
+    for draw in np.argsort(-last.weights)[:_NEW_COMPONENTS]:
+        proposal = covering(density, proposal, last.point(draw), last.weights[draw], len(last.weights))
     trust = np.array([sample.effective_size for sample in samples])
     outer = [sample.weights * share for sample, share in zip(samples, trust / trust.sum(), strict=True)]
     inner = [np.repeat(w / s.inner_draws, s.inner_draws) for w, s in zip(outer, samples, strict=True)]
@@ -38,26 +43,22 @@ def improve(density: Density, proposal: Proposal, samples: Sequence[WeightedSamp
     return Proposal(shared, tuple(own), proposal.others, int(np.clip(wanted, 4, max(32, 2 * len(own)))))
 
 
-def _cover_outliers(density: Density, proposal: Proposal, sample: WeightedSample, most: int) -> Proposal:
-    """Add the local normal approximation around each of the heaviest draws."""
-    weights = sample.weights
-    window = np.diag(np.where(density.kinds < 2, _WINDOW**-2, 0.0))
-    for draw in np.argsort(-weights)[:most]:
-        if weights[draw] * len(weights) < _OUTLIER:
-            break
-        start = np.array([points[:, draw * sample.inner_draws] for points in sample.points])
-        means, whiteners, _ = find_mode(density, start, window, proposal.others.copy(), 0.3)
-        weight = max(weights[draw], 0.02)
-        own = tuple(_extended(*each, weight) for each in zip(proposal.own, means, whiteners, strict=True))
-        shared, count = proposal.shared, density.shared
-        if shared is not None:
-            shared = _extended(shared, means[0, :count], whiteners[0, :count, :count], weight)
-        proposal = replace(proposal, shared=shared, own=own)
-    return proposal
+def covering(density: Density, proposal: Proposal, point: NDArray, share: float, draws: int) -> Proposal:
+    """If a draw with this share of the weight is an outlier, add the normal approximation around it."""
+    if share * draws < _OUTLIER:
+        return proposal
+    windows = np.tile(np.diag(np.where(density.kinds < 2, _WINDOW**-2, 0.0)), (len(point), 1, 1))
+    means, whiteners, _ = find_mode(density, point, proposal.others.copy(), 0.3, windows)
+    weight = max(share, _LEAST_WEIGHT)
+    own = tuple(_extended(*each, weight) for each in zip(proposal.own, means, whiteners, strict=True))
+    shared, count = proposal.shared, density.shared
+    if shared is not None:
+        shared = _extended(shared, means[0, :count], whiteners[0, :count, :count], weight)
+    return replace(proposal, shared=shared, own=own)
 
 
 def _extended(mixture: StudentMixture, mean: NDArray, whitener: NDArray, weight: float) -> StudentMixture:
-    keep = np.argsort(-mixture.weights)[: MAX_COMPONENTS - 1]
+    keep = np.argsort(-mixture.weights)[: _MAX_COMPONENTS - 1]
     weights = np.append(mixture.weights[keep], weight)
     return mixture._replace(
         weights=weights / weights.sum(),
@@ -70,9 +71,7 @@ def _refit(mixture: StudentMixture, points: NDArray, weights: NDArray) -> Studen
     """One EM step. Each component moves only as far as its draws can show (Ledoit & Wolf 2004)."""
     size = len(points)
     responsibilities = propose(mixture, points, 0, 0, False)[1]
-    # Squared weights favour the components that the estimate's variance comes from.
-    shares = responsibilities @ (0.7 * weights + 0.3 * weights**2 / (weights @ weights)).astype(points.dtype)
-    shares = np.maximum(0.75 * shares + 0.25 * mixture.weights, _LEAST_WEIGHT)
+    shares = np.maximum(responsibilities @ weights.astype(points.dtype), _LEAST_WEIGHT)
 
     # No handful of draws may decide a shape, and a component that nothing falls in keeps the one it has.
     heaviest = int(math.sqrt(len(weights)) / 3) + 1
@@ -89,7 +88,7 @@ def _refit(mixture: StudentMixture, points: NDArray, weights: NDArray) -> Studen
     doubt = np.clip(size * (size + 1) / draws / np.square(change).sum(axis=(1, 2)), size / (size + draws), 1)
     # Draws that are absurdly far from a component would leave its covariance to rounding errors.
     doubt[np.abs(change).max(axis=(1, 2)) > 1e3] = 1.0
-    factors = np.linalg.cholesky(np.eye(size) + (1 - doubt)[:, None, None] * change)
+    factors = _WIDENING * np.linalg.cholesky(np.eye(size) + (1 - doubt)[:, None, None] * change)
     moves = np.linalg.solve(mixture.whiteners, (trust[:, None] * shift)[:, :, None])[:, :, 0]
     return mixture._replace(
         weights=shares / shares.sum(),

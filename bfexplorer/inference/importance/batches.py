@@ -7,28 +7,22 @@ are the real cost, grow with the number of genes and not with the number of test
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import combinations_with_replacement
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from bfexplorer.inference import effort
 from bfexplorer.inference.estimates import GeneSets, Precision, TopologyTests
 from bfexplorer.inference.importance.rows import TableRow
-from bfexplorer.inference.importance.sums import (
-    LARGEST_SLACK,
-    LOOSEST_PRECISION,
-    MAX_ROUNDS,
-    RANK_ALL_UP_TO,
-    TAIL_BIAS,
-    normalised,
-    significant,
-)
+from bfexplorer.inference.importance.sums import normalised, significant
 from bfexplorer.progress import checkpoint
 from bfexplorer.threads import run_each
 
 _CHUNK_ENTRIES = 500_000  # tests times topologies in memory at once
+_FEW_GENES = 8  # in a set; with more, a dense product is faster
 _UNKNOWN = -1e9  # so far below any known value that a sum holding it has no share
 
 Sets: TypeAlias = sparse.csr_array  # tests by genes
@@ -52,19 +46,17 @@ class _Table:
 
     def sum_over(self, sets: Sets) -> tuple[NDArray, NDArray]:
         """The log of each set's sum over topologies, and each topology's share of it."""
-        log_terms = sets @ self.log_ml
+        log_terms = (sets.toarray() if sets.nnz > _FEW_GENES * sets.shape[0] else sets) @ self.log_ml
         shares = normalised(log_terms)
         return log_terms.max(axis=1) - np.log(shares.max(axis=1)), shares
 
     def variance_of(self, sides: Sequence[Sets], gradients: Sequence[NDArray]) -> NDArray:
         """That of something with these gradients in each cell of each side's genes. Sides may share a row."""
         total = sum(
-            self._covariance(sides[a].multiply(sides[b]), gradients[a], gradients[b])
-            for a, b in product(range(len(sides)), repeat=2)
+            (1 + (a != b)) * self._covariance(sides[a].multiply(sides[b]), gradients[a], gradients[b])
+            for a, b in combinations_with_replacement(range(len(sides)), 2)
         )
-        return np.maximum(total, 0) * (
-            1 + TAIL_BIAS**2 * np.max([np.diff(sets.indptr) for sets in sides], axis=0)
-        )
+        return np.maximum(total, 0)
 
     def _covariance(self, sets: Sets, gradients: NDArray, other_slopes: NDArray) -> NDArray:
         total = np.zeros(len(gradients))
@@ -93,13 +85,11 @@ def topology_tests(
     row_of = _one_hot(np.array([places[row] for row in rows]), len(places))
     first, second = (_as_matrix(sets, len(rows)) @ row_of for sets in (first_sets, second_sets))
     rows = list(places)
-    truncation = min(0.2 * precision.se, LARGEST_SLACK)
-    # With a handful of topologies, a strong conflict may as well be measured to a tenth of a log unit.
-    loosest = LOOSEST_PRECISION * (8 if len(space) <= RANK_ALL_UP_TO else 1)
+    truncation = effort.truncation(precision.se, 3)
     for sets in (first, second, first + second):
         _explore(rows, sets[sets.sum(axis=1) > 1], truncation, threads)
 
-    for attempt in range(MAX_ROUNDS + 1):
+    for attempt in range(effort.MAX_ROUNDS + 1):
         checkpoint(1 - 0.6 * 0.5**attempt, "Integrating")
         table = _Table(rows)
         demands = np.zeros_like(table.log_ml)
@@ -113,25 +103,34 @@ def topology_tests(
                 for sets, own in zip((both, *sides), (joint, *shares), strict=True)
             )
             log_bf = tests.log_bf[chunk] = log_joint - sum(log_sums) + math.log(len(space))
-            se = tests.se[chunk] = np.sqrt(table.variance_of(sides, gradients) + unsampled**2)
-            tests.joint_se[chunk] = np.sqrt(table.variance_of([both], [joint]) + unsampled**2)
+            sizes = [sets.power(2).sum(axis=1) for sets in sides]
+            biases = np.sqrt(both.power(2) @ np.square([row.tail_bias for row in rows]))
+            se = tests.se[chunk] = _error(table.variance_of(sides, gradients), biases, unsampled)
+            tests.joint_se[chunk] = _error(table.variance_of([both], [joint]), biases, unsampled)
 
             allowed = np.maximum(precision.se, precision.relative * np.abs(log_bf))
-            missed = np.flatnonzero((se > allowed) | (unsampled > 5 * truncation) | (attempt == 0))
-            sizes = [sets.power(2).sum(axis=1) for sets in sides]
-            reach = sum(
-                n * (1 + TAIL_BIAS**2 * n) * np.abs(s).sum(axis=1)
-                for n, s in zip(sizes, gradients, strict=True)
+            missed = np.flatnonzero((se > allowed) | ~effort.trustworthy(unsampled / 3) | (attempt == 0))
+            # Neyman's allocation: each cell's precision follows its gradient, times the sum of all gradients.
+            summed = sum(n * np.abs(each).sum(axis=1) for n, each in zip(sizes, gradients, strict=True))
+            per_gradient = effort.row_precision(
+                effort.aim(allowed, attempt), summed, biases * np.sqrt(summed)
             )
-            per_slope = (1.2 * 1.5**attempt * reach / allowed**2)[missed, None]
             for sets, own, gradient in zip(sides, shares, gradients, strict=True):
-                wanted = np.maximum(per_slope * np.abs(gradient[missed]), loosest * joint[missed])
+                wanted = np.maximum(
+                    per_gradient[missed, None] * np.abs(gradient[missed]),
+                    effort.LEAST_PRECISION * joint[missed],
+                )
                 wanted *= significant(joint[missed], truncation) | significant(own[missed], truncation)
                 _raise_demands(demands, sets[missed], wanted)
-        if attempt == MAX_ROUNDS or not demands.any():
+        if attempt == effort.MAX_ROUNDS or not demands.any():
             break
         _sample(table, demands * (table.log_ml > _UNKNOWN), threads)
     return tests
+
+
+def _error(variance: NDArray, biases: NDArray, unsampled: NDArray) -> NDArray:
+    """`biases` is the norm of the rows' tail biases, which gives a bound by Cauchy and Schwarz."""
+    return effort.standard_error(variance, biases * np.sqrt(variance), unsampled)
 
 
 def _explore(rows: Sequence[TableRow], sets: Sets, truncation: float, threads: int) -> None:

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from bfexplorer.compiled.lanes import WIDTH
 from bfexplorer.inference.importance.density import log_posterior
-from bfexplorer.inference.importance.integral import NO_WINDOW
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.target import Patterns, Target
 from bfexplorer.models.priors import Priors
@@ -48,7 +47,7 @@ class Fits:
             point = self._plain.first_guess(topology)
             for target, tolerance in ((self._plain, 0.01), (self._target, 0.005 * self._clones)):
                 density = target.density(topology)
-                point = find_mode(density, point.astype(target.dtype), NO_WINDOW, np.zeros(1), tolerance)[0]
+                point = find_mode(density, point.astype(target.dtype), np.zeros(1), tolerance)[0]
             by_pattern = np.empty((len(self._counts), WIDTH), point.dtype)
             log_posterior(density, 0, 0.0, np.repeat(point.T, WIDTH, axis=1), by_pattern)
             self._found[topology] = point, by_pattern[:, 0].astype(float)

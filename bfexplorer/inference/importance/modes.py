@@ -147,14 +147,14 @@ def _pull(anchor: NDArray, stiffness: NDArray, point: NDArray, gradient: NDArray
 
 
 def find_mode(
-    density: Density, starts: NDArray, stiffness: NDArray, others: NDArray, tolerance: float
+    density: Density, starts: NDArray, others: NDArray, tolerance: float, windows: NDArray | None = None
 ) -> tuple[NDArray, NDArray, float]:
     """Climb from `starts`, which is genes by coordinates.
 
     Args:
-        stiffness: Unless it is empty, the precision of a normal window that holds each gene near its start.
         others: For `decode`. It is kept up to date if there are several genes.
         tolerance: Stop when the next step promises less gain in log density than this.
+        windows: For each gene, the precision matrix of a normal window that holds it near its start.
 
     Returns:
         The mode; for each gene a lower triangle T such that T (x - mode) is about standard normal; and the
@@ -166,12 +166,13 @@ def find_mode(
         concentrations = density.concentrations.copy()
         concentrations[SCALE] += 1 / 3
         density = density._replace(concentrations=concentrations)
-    return _climb(density, starts, stiffness, others, tolerance)
+    windows = np.empty((len(starts), 0, 0)) if windows is None else windows
+    return _climb(density, starts, windows, others, tolerance)
 
 
 @kernel
 def _climb(
-    density: Density, starts: NDArray, stiffness: NDArray, others: NDArray, tolerance: float
+    density: Density, starts: NDArray, windows: NDArray, others: NDArray, tolerance: float
 ) -> tuple[NDArray, NDArray, float]:
     genes, size = starts.shape
     shared, width = density.shared, (size // WIDTH + 1) * WIDTH
@@ -194,10 +195,10 @@ def _climb(
 
         for gene in range(genes):
             height += _score(density, gene, others[gene], point[gene], steps[gene], information[gene])
-            height -= _pull(starts[gene], stiffness, point[gene], steps[gene])
-            for i in range(len(stiffness)):
+            height -= _pull(starts[gene], windows[gene], point[gene], steps[gene])
+            for i in range(windows.shape[1]):
                 for j in range(i + 1):
-                    information[gene, i, j] += stiffness[i, j]
+                    information[gene, i, j] += windows[gene, i, j]
             _eliminate(information[gene], steps[gene], shared, size)
             for i in range(shared if gene else 0):
                 steps[0, i] += steps[gene, i]
@@ -228,7 +229,7 @@ def _climb(
             values = log_posterior(density, gene, others[gene], columns, columns[:0])[0]
             for index in range(WIDTH):
                 heights[index] += values[index] - _pull(
-                    starts[gene], stiffness, trials[gene, index], scratch[0]
+                    starts[gene], windows[gene], trials[gene, index], scratch[0]
                 )
         if genes > 1:
             for index, correction in enumerate(length_correction(density, others, lengths)):

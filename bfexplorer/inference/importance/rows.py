@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.compiled.lanes import WIDTH
+from bfexplorer.inference import effort
 from bfexplorer.inference.importance.density import IMPOSSIBLE, log_posterior
-from bfexplorer.inference.importance.integral import NO_WINDOW, Difficulty, Integral
+from bfexplorer.inference.importance.integral import Difficulty, Integral
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.target import Patterns, Target, seen_part
 from bfexplorer.progress import checkpoint
@@ -32,14 +33,13 @@ def _cells(taxon_count: int, present: int) -> NDArray[np.intp]:
 
 def site_counts(genes: Sequence[Patterns]) -> NDArray[np.float64]:
     """For each topology, the sites whose states one of its internal edges cleanly separates."""
-    patterns = np.hstack([gene.states for gene in genes])
-    bases = np.where(np.bitwise_count(patterns) == 1, patterns, 0)
-    seen, taxa = np.zeros((2, 1, patterns.shape[1]), np.uint8)
-    for states in bases:  # doubling gives a row for every subset of the taxa
+    letters = np.hstack([gene.letter_bits for gene in genes])
+    seen, taxa = np.zeros((1, letters.shape[1]), letters.dtype), np.zeros((1, letters.shape[1]), np.uint8)
+    for states in letters:  # doubling gives a row for every subset of the taxa
         seen, taxa = np.vstack([seen, seen | states]), np.vstack([taxa, taxa + (states > 0)])
     separated = (seen & seen[::-1] == 0) & (np.minimum(taxa, taxa[::-1]) > 1)
     counts = np.concatenate([gene.counts for gene in genes])
-    return np.einsum("cp,p->c", separated, counts)[tree_space(len(bases)).clades].sum(axis=1)
+    return np.einsum("cp,p->c", separated, counts)[tree_space(len(letters)).clades].sum(axis=1)
 
 
 class TableRow:
@@ -49,9 +49,10 @@ class TableRow:
     """
 
     def __init__(self, target: Target, seed: int) -> None:
-        self.target, self._seed = target, seed
+        self.target, self.seed = target, seed
         self.space = tree_space(target.taxon_count)
         self.cell_of = _cells(target.taxon_count, target.present)
+        self._all_present = target.present.bit_count() == target.taxon_count
         self._log_ml = np.full(len(self.space), -np.inf)
         self._variance = np.zeros(len(self.space), np.float32)
         self._modes: dict[int, NDArray] = {}
@@ -62,7 +63,7 @@ class TableRow:
     @property
     def log_ml(self) -> NDArray[np.float64]:
         """By topology; minus infinity where unknown."""
-        return self._log_ml[self.cell_of]
+        return self._log_ml if self._all_present else self._log_ml[self.cell_of]
 
     @property
     def variance(self) -> NDArray[np.float32]:
@@ -74,6 +75,10 @@ class TableRow:
         """Whether Laplace values may be off by several log units, rather than by a fraction of one."""
         return self.difficulty.heavy_tailed
 
+    @property
+    def tail_bias(self) -> float:
+        return effort.tail_bias(self.heavy_tailed)
+
     @cached_property
     def support(self) -> NDArray[np.float64]:
         return site_counts(self.target.genes)
@@ -81,7 +86,7 @@ class TableRow:
     def rank(self, topologies: NDArray[np.intp] | list[int]) -> None:
         """Give these topologies at least a Laplace value."""
         if self._lead < 0:
-            self._survey(int(self.cell_of[self.support.argmax()]))
+            self._assess(int(self.cell_of[self.support.argmax()]))
         for cell in self.cell_of[topologies].tolist():
             if self._log_ml[cell] == -np.inf:
                 self._log_ml[cell] = self._fit(cell) + self.difficulty.laplace_gap
@@ -111,29 +116,36 @@ class TableRow:
     def refine(self, precisions: NDArray[np.float64]) -> None:
         """Sample each cell to the precision given for it, or not at all where that is zero."""
         cells = np.flatnonzero(precisions)
-        # What rough proposals miss does not average out, so many equal cells each need the care of their sum.
-        peers = precisions.sum() ** 2 / (precisions @ precisions) if len(cells) else 1
+        # What rough proposals miss does not average out over cells, so each must suit their whole sum.
+        peers = precisions.sum() ** 2 / (precisions @ precisions) if len(cells) and self.heavy_tailed else 1
         for cell in cells[np.argsort(-precisions[cells], kind="stable")].tolist():
-            if 0 < self._variance[cell] * precisions[cell] <= 1:
+            precision = float(precisions[cell])
+            if 0 < self._variance[cell] * precision <= 1 and (
+                cell not in self._integrals or self._integrals[cell].suits(precision * peers)
+            ):
                 continue
             integral = self.integral(cell)
-            care = precisions[cell] * (peers if integral.heavy_tailed else 1)
-            if integral.would_borrow(care):
-                self._lend_to(cell)
-            integral.refine(precisions[cell], care, self.difficulty.relative_variance)
+            integral.refine(precision, precision * peers)
             self._log_ml[cell], self._variance[cell] = integral.log_ml, max(integral.variance, 1e-12)
+
+    def screen(self, cells: NDArray[np.intp]) -> None:
+        """Raise these cells' rank if a few draws show more mass. So few are too often low to lower it."""
+        for cell in cells.tolist():
+            if not self._variance[cell] and cell not in self._integrals:
+                found = self.integral(cell).draw(effort.LEAST_DRAWS).log_mean
+                self._log_ml[cell] = max(self._log_ml[cell], found)
 
     def integral(self, cell: int) -> Integral:
         if cell not in self._integrals:
             density = self.target.density(self.space.topologies[cell])
-            seed = hash((self._seed, cell))
+            seed = hash((self.seed, cell))
             self._integrals[cell] = Integral(
                 self.target, density, self.mode(cell), seed, guide=self.difficulty
             )
         return self._integrals[cell]
 
     def by_cell(self, by_topology: NDArray) -> NDArray:
-        if self.target.present.bit_count() == self.target.taxon_count:
+        if self._all_present:
             return by_topology
         return np.bincount(self.cell_of, by_topology, len(self.cell_of))
 
@@ -152,25 +164,14 @@ class TableRow:
         else:
             start = target.moved(self._modes[self._lead], trees[self._lead], trees[cell])
         self._modes[cell], _, log_laplace = find_mode(
-            target.density(trees[cell]), start, NO_WINDOW, np.zeros(len(start)), _RANKING_TOLERANCE
+            target.density(trees[cell]), start, np.zeros(len(start)), _RANKING_TOLERANCE
         )
         return log_laplace
 
-    def _lend_to(self, cell: int) -> None:
-        best, lender = max(self._integrals.items(), key=lambda item: item[1].adaptations)
-        if lender.adaptations:
-            trees = self.space.topologies
-            self._integrals[cell].borrow(lender, self.target.matching_paths(trees[best], trees[cell]))
-
-    def _survey(self, cell: int) -> None:
+    def _assess(self, cell: int) -> None:
         """Learn from one good topology how hard the others will be, and how far off their Laplace values."""
         density = self.target.density(self.space.topologies[cell])
-        integral = Integral(self.target, density, self.mode(cell), hash((self._seed, cell)))
-        log_ml = self._log_ml[cell] = integral.scout()
-        self._lead, self._modes[cell], self._integrals[cell] = cell, integral.mode, integral
-        self.difficulty = Difficulty(
-            integral.heavy_tailed,
-            integral.multimodal,
-            max(integral.first_spread, 0.0),
-            log_ml - integral.log_laplace,
-        )
+        integral = Integral(self.target, density, self.mode(cell), hash((self.seed, cell)))
+        self.difficulty = integral.assess()
+        self._lead, self._modes[cell], self._integrals[cell] = cell, integral.landscape.mode, integral
+        self._log_ml[cell] = integral.landscape.log_laplace + self.difficulty.laplace_gap

@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.compiled.lanes import WIDE
+from bfexplorer.inference.effort import kept_inner_draws
 from bfexplorer.inference.importance.density import LONGEST, Density, length_correction, log_posterior
 from bfexplorer.inference.importance.proposals import StudentMixture, propose
 from bfexplorer.progress import checkpoint
-
-_KEPT_INNER_DRAWS = 8
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,20 @@ class WeightedSample:
         return weights / weights.sum()
 
     @property
+    def log_mean(self) -> float:
+        return float(self.log_weights.max() - np.log(self.weights.max() * len(self.weights)))
+
+    @property
     def effective_size(self) -> float:
-        return float(1 / np.square(self.weights).sum())
+        return float(1 / (self.weights @ self.weights))
+
+    @property
+    def relative_variance(self) -> float:
+        return max(len(self.weights) / self.effective_size - 1, 0.0)
+
+    def point(self, draw: int) -> NDArray:
+        """Genes by coordinates."""
+        return np.array([points[:, draw * self.inner_draws] for points in self.points])
 
 
 def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> WeightedSample:
@@ -70,7 +81,7 @@ def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> 
     shared = np.empty((density.shared, count), dtype)
     log_weights = -propose(proposal.shared, shared, 0, seed, True)[0]
     repeated, kept, inner_variance = np.repeat(shared, inner, axis=1), [], np.zeros(count)
-    keeping = min(inner, _KEPT_INNER_DRAWS)
+    keeping = min(inner, kept_inner_draws(len(proposal.own)))
     for gene in range(len(proposal.own)):
         points = np.empty((size, count * inner), dtype)
         points[: density.shared] = repeated

@@ -10,23 +10,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from bfexplorer.inference import effort
 from bfexplorer.inference.importance.rows import TableRow
 from bfexplorer.trees.distribution import TreeDistribution
 
-# Rare large weights that go undrawn leave an estimate low by about this many of its standard errors. For
-# one gene that is nothing, but over many it adds up in full, so it is counted in the error.
-TAIL_BIAS = 0.15
-LOOSEST_PRECISION = 25.0  # with less, a gene's error and its topology posterior could not be trusted
-LARGEST_SLACK = 0.01  # the most that a sum leaves unsampled
-MAX_ROUNDS = 6  # the cap on effort; each round after the first asks up to twice the precision of the last
 RANK_ALL_UP_TO = 15  # topologies
+_NO_SHARE = -50.0  # log units below the best; most terms are, and skipping them is faster
 _MAX_STARTS = 4
-_RUGGED_DOUBT = 1.5  # the standard deviation of a heavy_tailed row's Laplace values, in log units
+_RIVAL_PEAK = 0.6  # of the highest parsimony-like score
 
 
 def normalised(log_values: NDArray) -> NDArray[np.float64]:
     """Shares that sum to one along the last axis."""
-    shares = np.exp(log_values - log_values.max(axis=-1, keepdims=True))
+    below = log_values - log_values.max(axis=-1, keepdims=True)
+    shares = np.exp(below, out=np.zeros_like(below), where=below > _NO_SHARE)
     return shares / shares.sum(axis=-1, keepdims=True)
 
 
@@ -37,16 +34,12 @@ def significant(shares: NDArray, truncation: float | NDArray) -> NDArray[np.bool
     return shares >= np.take_along_axis(rising, dropped, axis=-1)
 
 
-def narrowed(truncation: float | NDArray, rugged_rows: int | NDArray) -> NDArray:
-    """Leave less out where the ranking is less sure."""
-    return truncation * np.exp(-_RUGGED_DOUBT * np.sqrt(rugged_rows))
-
-
 class TopologySum:
-    """The mean, over all topologies, of the product of some rows."""
+    """The mean, over all topologies or those `allowed`, of the product of some rows."""
 
-    def __init__(self, rows: Sequence[TableRow]) -> None:
+    def __init__(self, rows: Sequence[TableRow], allowed: NDArray[np.bool_] | None = None) -> None:
         self.rows, self._space = rows, rows[0].space
+        self._allowed = np.ones(len(self._space), bool) if allowed is None else allowed
         self._started = False
 
     def explore(self, truncation: float) -> None:
@@ -56,10 +49,16 @@ class TopologySum:
         while True:
             log_terms = self._log_terms()
             around = np.unique(self._space.neighbours[self._significant(normalised(log_terms), truncation)])
-            unknown = around[np.isneginf(log_terms[around])]
+            unknown = around[np.isneginf(log_terms[around]) & self._allowed[around]]
             if not len(unknown):
                 return
             self._rank(unknown)
+
+    def plan(self, goal: float) -> None:
+        """Choose the topologies to sample for this error. Here, that is all that matter."""
+
+    def subsampling_variance(self) -> float:
+        return 0.0
 
     def demands(self, truncation: float) -> NDArray[np.float64]:
         """By topology: the share of the sum, or zero where it is too small to be worth sampling."""
@@ -76,7 +75,9 @@ class TopologySum:
 
     def log_mean(self) -> float:
         log_terms = self._log_terms()
-        return float(log_terms.max() + math.log(np.exp(log_terms - log_terms.max()).mean()))
+        return float(
+            log_terms.max() + math.log(np.exp(log_terms - log_terms.max()).sum() / self._allowed.sum())
+        )
 
     def posterior(self) -> TreeDistribution:
         shares = self.shares()
@@ -87,25 +88,25 @@ class TopologySum:
         )
 
     def _significant(self, shares: NDArray, truncation: float) -> NDArray[np.bool_]:
-        return significant(shares, narrowed(truncation, sum(row.heavy_tailed for row in self.rows)))
+        return significant(shares, effort.narrowed(truncation, sum(row.heavy_tailed for row in self.rows)))
 
     def _log_terms(self) -> NDArray[np.float64]:
-        return sum((row.log_ml for row in self.rows[1:]), self.rows[0].log_ml)
+        return np.where(self._allowed, sum(row.log_ml for row in self.rows), -np.inf)
 
-    def _rank(self, topologies: NDArray[np.intp] | list[int]) -> None:
+    def _rank(self, topologies: NDArray[np.intp]) -> None:
         for row in self.rows:
-            row.rank(topologies)
+            row.rank(topologies[self._allowed[topologies]])
 
     def _start(self) -> None:
         """Climb from each peak of a parsimony-like score, since peaks may be several interchanges apart."""
         self._started = True
-        if len(self._space) <= RANK_ALL_UP_TO:
+        if self._allowed.sum() <= RANK_ALL_UP_TO:
             self._rank(np.arange(len(self._space)))
             return
-        support, neighbours = sum(row.support for row in self.rows), self._space.neighbours
-        assert isinstance(support, np.ndarray)
+        support = np.where(self._allowed, sum(row.support for row in self.rows), -1)
+        neighbours = self._space.neighbours
         peaks = np.flatnonzero(
-            (support >= support[neighbours].max(axis=1)) & (support >= 0.6 * support.max())
+            (support >= support[neighbours].max(axis=1)) & (support >= _RIVAL_PEAK * support.max())
         )
         for start in peaks[np.argsort(-support[peaks], kind="stable")[:_MAX_STARTS]]:
             while True:

@@ -71,7 +71,7 @@ class Patterns:
         return float(self.counts @ (self.alphabet.shared_letters(self.states) == 0) / self.comparable_sites)
 
     @cached_property
-    def base_counts(self) -> NDArray[np.float64]:
+    def letter_counts(self) -> NDArray[np.float64]:
         """How many sites have each letter, on average over the taxa."""
         return np.array(
             [(self.states == state).mean(axis=0) @ self.counts for state in self.alphabet.letter_states]
@@ -124,7 +124,6 @@ class Target:
     def __init__(self, genes: Sequence[Patterns], model: GeneModels, priors: Priors) -> None:
         self.genes, self.priors = genes, priors
         self.models = [model.of(gene.alphabet) for gene in genes]
-        self.model = self.models[0]
         used = {block for each in self.models for block in each.blocks}
         self._gamma = blocks.SHAPE in used
         self._proportions = {block: _concentrations(block, priors) for block in _PROPORTIONS if block in used}
@@ -224,7 +223,9 @@ class Target:
             row = [*shared, math.asinh(math.cbrt(length))]
             row += [min(1.0, self.priors.shape_rate ** (-1 / 3))] * self._gamma
             for block, values in self._proportions.items():
-                observed = gene.base_counts if block == blocks.FREQUENCIES and block in model.blocks else 0.0
+                observed = (
+                    gene.letter_counts if block == blocks.FREQUENCIES and block in model.blocks else 0.0
+                )
                 row.extend(self._coordinates(np.add(values, observed)))
             rows.append(row)
         return np.array(rows, self.dtype)
