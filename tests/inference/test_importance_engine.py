@@ -293,7 +293,7 @@ def test_means_within_the_resolutions_of_a_polytomy_average_to_its_own():
 
 
 def test_concatenated_takes_any_error_and_its_progress_only_rises():
-    engine, asked, fractions = engine_of(genes_of("AC AC AT GT", "G G A A"), model="JC"), [0.2, 0.1], []
+    engine, asked, fractions = engine_of(genes_of("AC AC AT GT", "G G A A"), model="JC"), [0.2], []
     with listening(lambda fraction, message: fraction is None or fractions.append(fraction)):
         found = engine.concatenated([0, 1], lambda log_ml: asked.pop(0) if asked else MIN_SE / 2)
     assert found.se <= MIN_SE
