@@ -1,0 +1,109 @@
+"""Protein genes: the reference values, whether their errors are true, and one engine against the other.
+
+    python verification/proteins.py reference   each value under `protein`, over 100 seeds
+    python verification/proteins.py errors      fresh genes on six taxa, over 50 seeds, against a long run
+    python verification/proteins.py engines     importance sampling against MCMC, on eight taxa
+
+The first needs ../shared/data, which is not part of the repository. Exits 1 if a check fails.
+"""
+
+import json
+import math
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import bfexplorer as bf
+from bfexplorer.inference.estimates import Estimate, Precision
+from bfexplorer.inference.importance.engine import ImportanceEngine
+from bfexplorer.inference.mcmc.engine import SampledEngine
+from bfexplorer.models.sharing import CONCATENATED, MODELS, SEPARATE
+from bfexplorer.models.substitution import models_for
+
+DATA = Path(__file__).parents[2] / "shared" / "data"
+SE = 0.1
+
+
+def estimates(
+    genes: bf.GeneSet, model: str, se: float, seed: int, engine=ImportanceEngine, models=MODELS
+) -> dict:
+    chosen = engine(genes, model=models_for(model, genes.alphabets), priors=bf.Priors(), seed=seed)
+    return dict(chosen.evidence(models, Precision(se)).models)
+
+
+def simulated(model: str, taxa: int, sites: list[int], edge_rate: float) -> bf.GeneSet:
+    alphabets = [each.alphabet for each in models_for(model).models]
+    return bf.simulate_from_prior(
+        CONCATENATED,
+        taxa=taxa,
+        sites=sites,
+        model=model,
+        alphabets=np.resize(alphabets, len(sites)).tolist(),
+        priors=bf.Priors(edge_rate=edge_rate),
+        seed=taxa,
+    ).gene_set
+
+
+def errors_are_true(name: str, runs: list[Estimate], long_run: Estimate) -> bool:
+    """True errors hold 95% of runs. The limit is three binomial deviations below that."""
+    log_ml, se = np.transpose([(each.log_ml, each.se) for each in runs])
+    share = np.mean(np.abs(log_ml - long_run.log_ml) < 2 * np.hypot(se, long_run.se))
+    print(
+        f"  {name:<13}{long_run}; {share:.0%} within two errors; bias {log_ml.mean() - long_run.log_ml:+.3f}, "
+        f"sd {log_ml.std():.3f}, mean se {se.mean():.3f}",
+        flush=True,
+    )
+    return share >= 0.95 - 3 * math.sqrt(0.95 * 0.05 / len(runs))
+
+
+def check_reference() -> bool:
+    passed = []
+    for case in json.loads((DATA / "reference.json").read_text())["protein"]:
+        genes = bf.read_genes(DATA / case["file"])
+        print(case["file"])
+        for name, expected in case["values"].items():
+            chosen, sharing = (genes.select(genes=[name]), SEPARATE) if name in genes.names else (genes, name)
+            long_run, *runs = (
+                estimates(chosen, case["model"], SE if seed else 0.006, seed, models=(sharing,))[sharing]
+                for seed in range(101)
+            )
+            passed.append(errors_are_true(name, runs, long_run))
+            passed.append(abs(long_run.log_ml - expected["log_ml"]) < expected["within"])
+            print(f"{'':15}off the reference by {long_run.log_ml - expected['log_ml']:+.3f}")
+    return all(passed)
+
+
+def check_errors() -> bool:
+    passed = []
+    for model, sites, edge_rate in (
+        ("WAG+F+I+G", [120, 60], 8),
+        ("LG+G", [100, 50], 1),
+        ("GTR+G,JTT+G", [300, 80], 15),
+    ):
+        genes = simulated(model, 6, sites, edge_rate)
+        long_run, *runs = (estimates(genes, model, SE if seed else 0.015, seed) for seed in range(51))
+        print(f"{model}, mean edge {1 / edge_rate:.2f}")
+        passed += [errors_are_true(name, [run[name] for run in runs], long_run[name]) for name in MODELS]
+    return all(passed)
+
+
+def check_engines() -> bool:
+    passed = []
+    for model, sites in (("LG+G", [150, 80]), ("GTR+G,cpREV+F+I+G", [300, 100]), ("LG+C10+G", [80])):
+        genes, models = simulated(model, 8, sites, 8), MODELS if len(sites) > 1 else (SEPARATE,)
+        summed, sampled = (
+            estimates(genes, model, SE, 1, each, models) for each in (ImportanceEngine, SampledEngine)
+        )
+        print(model)
+        for name in models:
+            gap = (summed[name].log_ml - sampled[name].log_ml) / math.hypot(summed[name].se, sampled[name].se)
+            passed.append(abs(gap) < 3 and sampled[name].bound is None)
+            print(f"  {name:<13}{summed[name]} and {sampled[name]}: {gap:+.1f} errors apart", flush=True)
+    return all(passed)
+
+
+if __name__ == "__main__":
+    checks = {"reference": check_reference, "errors": check_errors, "engines": check_engines}
+    results = [checks[name]() for name in sys.argv[1:] or checks]
+    sys.exit(not all(results))
