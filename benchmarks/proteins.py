@@ -53,10 +53,11 @@ def iqtree(*names: str) -> None:
         bf.read_genes(PLASTID),
         {"model": models_for("LG+G"), "priors": bf.Priors(), "seed": 1},
     )
-    sample_gene(plastid.select(genes=["psbJ"], taxa=plastid.taxa[:5]).genes[0], **settings)  # to compile
+    full_names = {name.split(".")[0]: name for name in plastid.names}
+    sample_gene(plastid.select(taxa=plastid.taxa[:5]).genes[0], **settings)  # to compile
     print_row("Gene", "Taxa", "Patterns", "IQ-TREE", "Ours", "Ratio", "Error of support", header=True)
     for name in names or GENES:
-        genes = plastid.select(genes=[name])
+        genes = plastid.select(genes=[full_names[name]])
         genes = genes.select(taxa=[taxon for taxon in genes.taxa if taxon not in genes.empty_taxa()])
         start = time.process_time()
         sample = sample_gene(genes.genes[0], **settings)

@@ -50,8 +50,8 @@ def errors_are_true(name: str, runs: list[Estimate], long_run: Estimate) -> bool
     log_ml, se = np.transpose([(each.log_ml, each.se) for each in runs])
     share = np.mean(np.abs(log_ml - long_run.log_ml) < 2 * np.hypot(se, long_run.se))
     print(
-        f"  {name:<13}{long_run}; {share:.0%} within two errors; bias {log_ml.mean() - long_run.log_ml:+.3f}, "
-        f"sd {log_ml.std():.3f}, mean se {se.mean():.3f}",
+        f"  {name:<13}{long_run}; {share:.0%} within two errors; "
+        f"bias {log_ml.mean() - long_run.log_ml:+.3f}, sd {log_ml.std():.3f}, mean se {se.mean():.3f}",
         flush=True,
     )
     return share >= 0.95 - 3 * math.sqrt(0.95 * 0.05 / len(runs))
