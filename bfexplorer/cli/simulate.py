@@ -7,7 +7,6 @@ from bfexplorer.checks import field_names
 from bfexplorer.cli import options
 from bfexplorer.cli.outputs import add_output_file
 from bfexplorer.cli.running import add_running_options, running_from
-from bfexplorer.outputs import save_file
 from bfexplorer.simulation.settings import PRESETS, LogNormal, SimulationSettings
 from bfexplorer.studies.coalescent.simulation import simulate
 
@@ -43,7 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_inference_options(parser)
     add_running_options(parser)
     options.add_json_option(parser)
-    add_output_file(parser, "--figure", "save the scatter: .svg or .pdf", suffixes=(".svg", ".pdf"))
+    add_output_file(
+        parser, "--figure", "save the scatter: .svg, .pdf or .png", suffixes=(".svg", ".pdf", ".png")
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -62,11 +63,10 @@ def run(arguments: argparse.Namespace) -> int:
         )
     options.print_result(result, arguments)
     if arguments.figure:
-        from bfexplorer.plots.export import figure_bytes
+        from bfexplorer.plots.export import save_figure
         from bfexplorer.plots.simulation import dissonance_scatter
 
-        figure = figure_bytes(dissonance_scatter(result), arguments.figure.suffix[1:].lower())
-        save_file(arguments.figure, figure, overwrite=arguments.overwrite)
+        save_figure(dissonance_scatter(result), arguments.figure, overwrite=arguments.overwrite)
     return 0 if result.replicates else 1
 
 

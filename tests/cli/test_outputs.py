@@ -50,7 +50,7 @@ def folder(tmp_path, monkeypatch):
         ("sweep spec.toml --csv st --overwrite", "is a folder"),
         ("sweep spec.toml --csv a.t/rows.csv", "is a file"),
         ("simulate --figure mine.svg", "--overwrite"),
-        ("simulate --figure mine.png", "must end in .svg or .pdf"),
+        ("simulate --figure mine.gif", "must end in .svg or .pdf or .png"),
         ("dissonance a.t --clades a.t --overwrite", "is an input"),
         ("dissonance a.t --clades st/chains.npz --overwrite", "a study is saved"),
         ("pairs in --export old", "--overwrite"),

@@ -162,3 +162,8 @@ def test_the_null_data_have_the_genes_gaps_and_other_genes_are_refused(gappy, tm
     bf.assess_dissonance(gappy, replicates=2, out=tmp_path, **QUICK)
     with pytest.raises(bf.InputError, match="other settings"):
         bf.assess_dissonance(replace(gappy, genes=gappy.genes[::-1]), replicates=2, out=tmp_path, **QUICK)
+
+
+def test_more_taxa_than_have_a_marginal_likelihood_are_refused_at_once():
+    with pytest.raises(bf.InputError, match="from 4 to 64"):
+        bf.Design(65, (10, 10))

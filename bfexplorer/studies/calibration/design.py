@@ -13,6 +13,7 @@ from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
 from bfexplorer.models.alphabets import MISSING, Alphabet
 from bfexplorer.simulation.prior import check_design
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA, MIN_TAXA
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Design:
     def __post_init__(self) -> None:
         if not isinstance(self.sites, tuple | list) or len(self.sites) < 2:
             raise InputError("Calibration needs the lengths of at least two genes, such as 2259,93.")
+        checked_count("The number of taxa", self.taxa, MIN_TAXA, MAX_SAMPLED_TAXA)  # for marginal likelihoods
         check_design(self.taxa, self.sites)
         object.__setattr__(self, "taxa", int(self.taxa))
         object.__setattr__(self, "sites", tuple(map(int, self.sites)))

@@ -12,7 +12,6 @@ from bfexplorer.models.sharing import MODELS, parse_models
 from bfexplorer.models.substitution import SubstitutionModel
 from bfexplorer.simulation.settings import SimulationSettings
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.coalescent.design import ReplicateDetail as ReplicateDetail
 from bfexplorer.studies.coalescent.design import SimulationDesign
 from bfexplorer.studies.coalescent.simulation_result import Replicate, Simulation
 
