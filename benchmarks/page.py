@@ -32,9 +32,10 @@ TARGETS = {
     "first new point after a slider moves (s)": "",
     "a control answers while work runs (s)": "at most 0.2",
     f"the same, with {MANY_POINTS} points (s)": "at most 0.2",
+    "the slowest answer while a replicate's figures are drawn (s)": "at most 0.2",
     "first point of the very first start (s)": "at most 60",
 }
-START, LOAD, RATE, RESTART, NEW_POINT, CONTROL, CROWDED, COLD = TARGETS
+START, LOAD, RATE, RESTART, NEW_POINT, CONTROL, CROWDED, DRAWING, COLD = TARGETS
 
 
 def quiet_server(**options):
@@ -81,6 +82,13 @@ def time_visit(browser, server, seed, seconds, times):
     times[RESTART].append(time.perf_counter() - started)
     visitor.points(at_least=1)
     times[NEW_POINT].append(time.perf_counter() - started)
+
+    visitor.press("More settings")
+    visitor.enter("Show replicate", 0)
+    answers = [visitor.control_seconds()]
+    while not visitor.page.locator(".figure-congruence .bk-Figure").count():
+        answers.append(visitor.control_seconds())
+    times[DRAWING].append(max(answers))
     visitor.close()
     server.workers_idle()
 
@@ -117,7 +125,7 @@ def main():
         with quiet_server() as server:
             times[CROWDED] = crowded_control_times(browser, server)
             server.workers_idle()
-            for seed in range(arguments.repeats):
+            for seed in range(2, 2 + arguments.repeats):  # new to this server, which keeps what it computed
                 time_visit(browser, server, seed, arguments.seconds, times)
         if arguments.cold:
             with tempfile.TemporaryDirectory() as empty:

@@ -148,7 +148,7 @@ class Visitor:
         self.page.locator(".upload input[type=file]").set_input_files(content)
 
     def drawn(self):
-        self.page.wait_for_function("window.Bokeh?.documents[0]?.is_idle")
+        self.page.locator("h1").wait_for()
         return self.page
 
     def box(self, label):

@@ -33,27 +33,29 @@ THREAD_ALLOWANCE = 2
 
 
 class Student:
-    """A tab on the Simulate page. `heights` holds the tree height of each point streamed to it."""
+    """A tab on the Simulate page. `heights` holds the tree height of each point sent to it."""
 
     def __init__(self, server):
-        self.url, self.heights, self.text = server.url, [], ""
+        self.url, self.heights, self.text, self.slider = server.url, [], "", None
 
     async def arrive(self, **query):
         page = await AsyncHTTPClient().fetch(f"{self.url}?{urlencode(query)}", request_timeout=PATIENCE)
         token = re.search(r'"token":\s*"([^"]+)"', page.body.decode())[1]
-        request = HTTPRequest(f"ws{self.url[4:]}/ws", connect_timeout=PATIENCE, request_timeout=PATIENCE)
+        request = HTTPRequest(
+            f"ws{self.url[4:].rstrip('/')}/ws", connect_timeout=PATIENCE, request_timeout=PATIENCE
+        )
         self.socket = await websocket_connect(request, subprotocols=["bokeh", token])
         await self._receive()
         await self._send("PULL-DOC-REQ", {})
-        while "doc" not in (content := (await self._receive())[0]):
+        while "doc" not in (await self._receive())[0]:
             pass
-        self.slider, self.text = next(slider_ids(content)), json.dumps(content)
         ready = {"type": "event", "name": "document_ready", "values": {"type": "map"}}
         await self._patch(kind="MessageSent", msg_type="bokeh_event", msg_data=ready)
         self._listening = asyncio.create_task(self._listen())
         return self
 
     async def drag(self, log_ratio):
+        await seconds_until(lambda: self.slider)
         await self._patch(
             kind="ModelChanged", model={"id": self.slider}, attr="value_throttled", new=log_ratio
         )
@@ -80,10 +82,11 @@ class Student:
     async def _listen(self):
         while True:
             content, buffers = await self._receive()
+            self.slider = self.slider or next(slider_ids(content), None)
             for event in content.get("events", []):
-                if event["kind"] == "ColumnsStreamed":
-                    column = dict(event["data"]["entries"])["height"]
-                    self.heights += np.frombuffer(buffers[column["array"]["data"]["id"]]).tolist()
+                if event["kind"] in ("ColumnsStreamed", "ColumnDataChanged"):
+                    if (column := dict(event["data"]["entries"]).get("height")) and column["shape"] != [0]:
+                        self.heights += np.frombuffer(buffers[column["array"]["data"]["id"]]).tolist()
                 elif event.get("attr") == "text":
                     self.text += event["new"]
 
@@ -146,19 +149,29 @@ async def check_class(server, visitors):
     teacher = await Student(server).arrive()  # waits for the kernels, if they have to compile
     await seconds_until(lambda: teacher.heights)
     await asyncio.sleep(10)  # the server loads its other pages
-    teacher.leave()
-    greedy = await Student(server).arrive(taxa=8, genes=1000, sites=2500, replicates=20_000)
-    heights = [round(0.02 + number / 1000, 3) for number in range(visitors)]  # each one's signature
 
-    async def attend(height):
+    async def attend(**query):
         started = time.monotonic()
-        student = await Student(server).arrive(height=height, height_sd=0)
+        student = await Student(server).arrive(**query)
         await seconds_until(lambda: student.heights)
         return student, time.monotonic() - started
 
-    students, waits = zip(*await asyncio.gather(*map(attend, heights)), strict=True)
+    students, waits = zip(*await asyncio.gather(*(attend() for _ in range(visitors))), strict=True)
     yield (
-        f"{visitors} visitors arrive at once, beside one huge request",
+        f"{visitors} visitors open the same link at once",
+        f"first point after {median(waits):.1f} s (median), {max(waits):.1f} s (slowest)",
+        max(waits) < STARVED,
+    )
+    for student in (teacher, *students):
+        student.leave()
+    await asyncio.to_thread(server.workers_idle, SESSION_SECONDS)
+
+    greedy = await Student(server).arrive(taxa=8, genes=1000, sites=2500, replicates=20_000)
+    heights = [round(0.02 + number / 1000, 3) for number in range(visitors)]  # each one's signature
+    arrivals = (attend(height=height, height_sd=0) for height in heights)
+    students, waits = zip(*await asyncio.gather(*arrivals), strict=True)
+    yield (
+        f"{visitors} visitors with their own settings arrive at once, beside one huge request",
         f"first new point after {median(waits):.1f} s (median), {max(waits):.1f} s (slowest)",
         max(waits) < STARVED,
     )
@@ -180,7 +193,7 @@ async def check_class(server, visitors):
 
 
 async def check_crash(server):
-    student = await Student(server).arrive()
+    student = await Student(server).arrive(seed=1)
     await seconds_until(lambda: student.heights)
     max(server.process.children(), key=lambda child: child.cpu_times().user).kill()
     told = await seconds_until(lambda: "crashed" in student.text)

@@ -106,6 +106,8 @@ class ReadingPage(Page):
     async def _parse(self, files: list[Upload], reading: Reading) -> tuple[OwnData, str]:
         table = await self._table(reading)
         data = await self.work.call(Stretch("Reading"), read_files, files, reading, table, self.takes_trees)
+        if isinstance(data, NearNamesError):
+            raise data
         translation = f".translate({reading.translate}, mask_stops={reading.mask_stops})"
         call = python_call("read_genes", paths_of(files), **reading.keywords(table))
         return data, call + translation * bool(reading.translate)

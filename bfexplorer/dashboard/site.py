@@ -13,18 +13,19 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 from urllib.parse import parse_qsl
 
 import panel as pn
+from bokeh.settings import settings as bokeh_settings
 
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.link import apply_query, linked, to_query
 from bfexplorer.dashboard.frame.locker import Lockers
 from bfexplorer.dashboard.frame.text import Text, asset, html_pane
-from bfexplorer.dashboard.frame.turns import preload
+from bfexplorer.dashboard.frame.turns import drawing_turn, preload
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.execution.pool import shared_pool
 from bfexplorer.plots.theme import THEME
@@ -40,6 +41,7 @@ PAGES = {
     "sweep": ("Sweep", "SweepPage"),
     "tree_length": ("Tree length", "TreeLengthPage"),
 }
+PLACES = ("sidebar", "heading", "status", "body")  # of the template, and of each page
 COOKIE = "bfexplorer"
 TIDY_SECONDS = 60
 LAST_WRITE_SECONDS = 10  # after which cancelled workers have stopped writing to a locker
@@ -57,6 +59,7 @@ def prepare() -> Lockers:
     preload([*others, *_NEEDED_LATER])
     threading.Thread(target=_keep_tidy, args=(lockers,), name="bfexplorer lockers", daemon=True).start()
     sys.setswitchinterval(0.001)  # the event loop waits this long for any other thread at every system call
+    bokeh_settings.perform_document_validation = False  # a developer's check, which walks every model
     gc.freeze()  # or every full collection stalls all visitors while it walks the libraries
     return lockers
 
@@ -99,24 +102,17 @@ class Dashboard:
         self._slug = query["page"] if query.get("page") in PAGES else next(iter(PAGES))
         if query.keys() <= {"page", "theme"}:
             query = dict(parse_qsl(self._locker.remembered(self._slug), keep_blank_values=True))
-        self._page = page = self._new_page(self._slug, seed=_SEED)
-        unusable = apply_query(page, query, self._locker)
-        page.open_page = self._open_page
-        page.param.watch(self._write_address, list(linked(type(page))), precedence=1)
-        self._write_address()
-        page.start()
-        if unusable:
-            page.work.problem.show(f"This link's {', '.join(unusable)} could not be read, so was left out.")
+        self._places = {name: pn.Column(sizing_mode="stretch_width") for name in PLACES}
+        self._page: Page | None = None
+        # Not sooner, since a browser loses updates that are sent while it first draws.
+        pn.state.onload(lambda: pn.state.execute(partial(self._fill, query)))
 
     def template(self) -> pn.Template:
         """The page to serve, tied to the present session."""
         if document := pn.state.curdoc:
             document.title, document.theme = "bfexplorer", THEME
-            document.on_session_destroyed(self._close)
-        page = self._page
-        keeping = controls.fold("Your files and results", self._keeping)
-        items = {"script": self._script, "heading": page.heading, "status": page.status, "body": page.body}
-        items["sidebar"] = pn.Column(page.sidebar, keeping, sizing_mode="stretch_width")
+            document.on_session_destroyed(lambda context: self._close())
+        items = {"script": self._script, **self._places}
         template = _Template(asset("page.html"), items=items, location=False)
         variables = {
             "menu": {slug: label for slug, (label, _) in PAGES.items()},
@@ -132,6 +128,30 @@ class Dashboard:
     def servable(self) -> None:
         self.template().servable()
 
+    async def _fill(self, query: dict[str, str]) -> None:
+        """A visit begins as an empty frame, and a class that arrives at once gets results before controls."""
+        async with drawing_turn():
+            self._page = page = self._new_page(self._slug, seed=_SEED)
+            unusable = apply_query(page, query, self._locker)
+            page.open_page = self._open_page
+            page.param.watch(
+                lambda *events: self._write_address(page), list(linked(type(page))), precedence=1
+            )
+            self._write_address(page)
+            self._show(status=[page.status], body=[page.body])
+            page.start()
+            if unusable:
+                page.work.problem.show(
+                    f"This link's {', '.join(unusable)} could not be read, so was left out."
+                )
+        async with drawing_turn():
+            keeping = controls.fold("Your files and results", partial(self._keeping, page))
+            self._show(heading=[page.heading], sidebar=[page.sidebar, keeping])
+
+    def _show(self, **parts: list[Any]) -> None:
+        for name, objects in parts.items():
+            self._places[name].objects = objects
+
     def _new_page(self, slug: str, **settings: Any) -> "Page":
         kind = getattr(import_module(f"bfexplorer.dashboard.{slug}"), PAGES[slug][1])
         return kind(locker=self._locker, **settings)
@@ -139,30 +159,28 @@ class Dashboard:
     def _open_page(self, slug: str, /, **settings: Any) -> None:
         self._leave("go", to_query(slug, self._new_page(slug, **settings), self._locker))
 
-    def _write_address(self, *events: Any) -> None:
+    def _write_address(self, page: "Page") -> None:
         # Panel's Location would add a step to the Back button's history with every change of a control.
         if not self._leaving:
-            query = to_query(self._slug, self._page, self._locker)
+            query = to_query(self._slug, page, self._locker)
             self._locker.remember(self._slug, query)
-            self._tell("address", query, self._page.steps)
+            self._tell("address", query, page.steps)
 
-    def _keeping(self) -> list[Any]:
+    def _keeping(self, page: "Page") -> list[Any]:
         text = (
             "This server keeps your uploads, results and settings for this browser alone, until "
             f"{self._lockers.days:g} days after you last use them. All visitors share "
             f"{self._lockers.megabytes:,g} MB: when that is full, whoever holds most loses their oldest."
         )
-        reset = self._page.defaults(but=["seed"])
+        reset = page.defaults(but=["seed"])
         return [
             Text(text, kind="note", margin=(2, 8)),
-            controls.button(
-                "Return to the default settings", lambda: self._page.step(**reset), **controls.FILL
-            ),
+            controls.button("Return to the default settings", lambda: page.step(**reset), **controls.FILL),
             controls.button("Delete all of mine from the server", self._delete, **controls.FILL),
         ]
 
     def _delete(self) -> None:
-        self._page.work.close()
+        self._close()
         self._locker.empty()
         timer = threading.Timer(LAST_WRITE_SECONDS, self._locker.empty)
         timer.daemon = True
@@ -177,8 +195,9 @@ class Dashboard:
         """Call a function of page.js. Queries are percent-encoded, so they cannot end the script."""
         self._script.object = f"<script>bfexplorer.{function}(...{json.dumps(arguments)})</script>"
 
-    def _close(self, session_context: Any) -> None:
-        self._page.work.close()
+    def _close(self) -> None:
+        if self._page:
+            self._page.work.close()
 
 
 @cache

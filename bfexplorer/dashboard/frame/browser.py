@@ -1,4 +1,4 @@
-"""What the present visitor's browser is doing. An update sent while it first draws the page can be lost."""
+"""What the present visitor's browser is doing."""
 
 import time
 from typing import Any
@@ -10,11 +10,6 @@ ABSENT_SECONDS = 6.0  # without a connection; a reload takes less, and so finds 
 
 def _session_context() -> Any:
     return pn.state.curdoc and pn.state.curdoc.session_context
-
-
-def page_drawn() -> bool:
-    """Outside a server there is nothing to wait for."""
-    return not _session_context() or pn.state.loaded
 
 
 class Presence:

@@ -190,7 +190,8 @@ def row(*controls: Any) -> pn.Row:
 def wrapping(*parts: Any, **options: Any) -> pn.Row:
     """A row that continues on the next line if the screen is narrow."""
     styles = {"flex-wrap": "wrap", **options.pop("styles", {})}
-    return pn.Row(*parts, sizing_mode="stretch_width", styles=styles, **options)
+    # Without a least width of its own, Panel would give the row the sum of its parts'.
+    return pn.Row(*parts, sizing_mode="stretch_width", min_width=200, styles=styles, **options)
 
 
 def side_by_side(*parts: Any) -> pn.Row:

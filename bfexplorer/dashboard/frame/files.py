@@ -6,6 +6,7 @@ from typing import Any
 
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.names import name_key
+from bfexplorer.data.near_names import NearNamesError
 from bfexplorer.data.reading import read_uploaded_genes
 from bfexplorer.data.sources import Upload, from_uploads
 from bfexplorer.data.tree_samples import holds_tree_samples, read_uploaded_tree_samples
@@ -39,10 +40,16 @@ class Reading:
 
 def read_files(
     files: Sequence[Upload], reading: Reading, table: Mapping[str, str], trees: bool
-) -> GeneSet | TreeFiles:
-    """Genes; or tree samples, if `trees` allows them and the files hold them."""
+) -> GeneSet | TreeFiles | NearNamesError:
+    """Genes; or tree samples, if `trees` allows them and the files hold them.
+
+    Near names are returned, not raised, because a worker passes on only an error's message.
+    """
     if not (trees and holds_tree_samples(files)):
-        genes = read_uploaded_genes(files, **reading.keywords(table))
+        try:
+            genes = read_uploaded_genes(files, **reading.keywords(table))
+        except NearNamesError as error:
+            return error
         return (
             genes.translate(reading.translate, mask_stops=reading.mask_stops) if reading.translate else genes
         )

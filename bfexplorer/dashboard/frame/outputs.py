@@ -80,6 +80,8 @@ class Figure(Part):
         """Show a Bokeh figure. Streaming its data through `change` is far cheaper than `update`."""
         # A drawing that needs more width than the screen has can be scrolled sideways.
         styles = {"overflow-x": "auto", "overflow-y": "hidden"} if figure.min_width else {}
+        if figure.min_width:  # as a style, or Panel would widen every layout around it
+            figure.update(styles={"min-width": f"{figure.min_width}px"}, min_width=None)
         self._pane = pn.pane.Bokeh(figure, theme=THEME, sizing_mode="stretch_width")
         self._layout[1] = pn.Column(self._pane, sizing_mode="stretch_width", styles=styles)
         self._layout.visible = True

@@ -21,7 +21,7 @@ _CONTROLS = {
     "--code": "“Translate to protein”",
     "--kind": "“Sequences are”",
     "--mask-stops": "“Stop codons as missing”",
-    "--names": "a name table, under “How your files are read”",
+    "--names": "under “How your files are read”",
     "--rooted": "“Trees are rooted”",
     "--skip": "“Trees to skip”",
     "--taxa": "“Choose taxa”",
@@ -31,7 +31,7 @@ _OPTION = re.compile(rf"(?<![\w-])({'|'.join(_CONTROLS)})(?![\w-])")
 
 
 def in_page_terms(message: str) -> str:
-    message = message.replace(", or name it with --partitions", "")
+    message = message.replace(", or name it (--partitions)", "")
     return _OPTION.sub(lambda match: _CONTROLS[match[1]], message)
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import panel as pn
 
-from bfexplorer.dashboard.frame.browser import Presence, page_drawn
+from bfexplorer.dashboard.frame.browser import Presence
 from bfexplorer.dashboard.frame.locker import Locker
 from bfexplorer.dashboard.frame.runs import CallRun, Pace, PlanRun, Run
 from bfexplorer.dashboard.frame.text import Text, html_pane, in_page_terms
@@ -208,8 +208,6 @@ class Work:
     async def _attempt(self, slot: str, request: tuple[Step]) -> None:
         task = self._tasks[slot] = asyncio.current_task()
         try:
-            while not page_drawn():
-                await asyncio.sleep(CALL_TICK_SECONDS)
             await request[0]()
         except asyncio.CancelledError:
             pass
