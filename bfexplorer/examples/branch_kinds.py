@@ -18,7 +18,7 @@ _LONG = ClockTree(
 _SHORT = ClockTree(
     _LONG.heights | {A | B: 0.057}
 )  # half a unit: 60% of gene trees have it, and 20% each rival
-_SETTINGS = SimulationSettings(taxa=6, genes=100, sites=600)
+_SETTINGS = SimulationSettings(taxa=6, genes=100, sites=1200)
 _GENE_FLOW = 0.35
 
 _NOTES = {
@@ -28,7 +28,7 @@ _NOTES = {
 }
 
 
-def simulate_branch(kind: str, *, seed: int = 3) -> CoalescentGenes:
+def simulate_branch(kind: str, *, seed: int = 4) -> CoalescentGenes:
     """Genes in which the branch to A and B is of one kind, and the other two agree.
 
     Args:
