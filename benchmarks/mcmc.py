@@ -22,11 +22,12 @@ import pandas as pd
 from _measuring import SHARED_DATA, watching
 
 import bfexplorer as bf
-from bfexplorer.data.exports.mrbayes import model_commands, mrbayes_file, stepping_stone_file
+from bfexplorer.data.exports.mrbayes import mrbayes_file, part_commands, stepping_stone_file
 from bfexplorer.data.exports.writing import with_plain_names
 from bfexplorer.inference.mcmc.diagnostics import effective_size
 from bfexplorer.inference.mcmc.sampler import Sampler, load_kernels
 from bfexplorer.inference.mcmc.target import Target
+from bfexplorer.models.sharing import MULTIPLIERS
 
 DS1 = -7108.42  # MrBayes's stepping-stone mean, as the variational inference literature reprints it
 KIKIHIA = Path("public", "kikihia", "marshall.nex")
@@ -58,7 +59,7 @@ def ess(arguments: argparse.Namespace) -> None:
         flush=True,
     )
     run = f"mcmc ngen={arguments.generations} nruns=1 nchains=1 samplefreq=100 printfreq=100000;"
-    commands = ["set seed=1 swapseed=1;", *model_commands(genes, "concatenated", model, priors), run]
+    commands = ["set seed=1 swapseed=1;", *part_commands(genes, MULTIPLIERS, model, priors), run]
     (_, table), seconds = timed(mrbayes, mrbayes_file(genes, commands))
     lengths = table["TL{all}"].to_numpy()[len(table) // 4 :]
     size = effective_size(lengths[None])

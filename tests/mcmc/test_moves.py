@@ -5,6 +5,7 @@ would pull the draws that way. Set BFEXPLORER_PRIOR_DRAWS for a more searching r
 """
 
 import os
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -13,7 +14,9 @@ import pytest
 from bfexplorer.data.genes import Gene
 from bfexplorer.inference.mcmc import length_moves, parameter_moves, tree_moves
 from bfexplorer.inference.mcmc.chain import Chain, new_state, new_workspace
+from bfexplorer.inference.mcmc.fitting import fit_reference
 from bfexplorer.inference.mcmc.parsimony import new_parsimony
+from bfexplorer.inference.mcmc.runner import Runner
 from bfexplorer.inference.mcmc.sampler import Sampler
 from bfexplorer.inference.mcmc.summaries import topology_distribution
 from bfexplorer.inference.mcmc.sweep import Moves, Sweeps, advance, empty_draws, join_draws
@@ -150,6 +153,27 @@ def test_move_keeps_the_prior(treatment, move):
 def test_reference_draws_follow_the_reference_density(treatment):
     run, _ = harness(treatment)
     assert_same_means(run(Moves(), 3, 0.0, redraws=1), run(NO_MOVES, 1, 0.0, redraws=1))
+
+
+@pytest.mark.parametrize("backbone", [None, (0b1111000,)])
+def test_moves_and_draws_keep_to_a_constraint_and_fill_it_evenly(backbone):
+    target = replace(without_data(7, "fixed"), within=(0b0000110,))
+    guide = Sampler(replace(target, within=(0b0000110, 0b0011000, 0b1111000)), seed=(1,))
+    guide.run_round()
+    reference, rng = (
+        fit_reference(target, join_draws(guide.kept()), backbone=backbone),
+        np.random.default_rng(1),
+    )
+    fitting = 15 if backbone else 105
+    state, draws = guide.started().states[0], empty_draws(target, 3000)
+    Runner(target).run(state, reference, np.ones(3000), rng, draws=draws)
+    seen = topology_distribution(draws).probabilities
+    assert len(seen) == fitting
+    assert all(0b0000110 in topology for topology in seen)
+    np.testing.assert_allclose(list(seen.values()), 1 / fitting, atol=6 * (1 / fitting / 3000) ** 0.5)
+    if backbone:  # with no data, the marginal likelihood of these trees is their prior probability
+        weights = np.exp(Runner(target).run(state, reference, np.zeros(20_000), rng, redraws=20_001))
+        assert weights.mean() == pytest.approx(15 / 105, abs=4 * weights.std() / 20_000**0.5)
 
 
 def test_sampler_returns_the_prior():

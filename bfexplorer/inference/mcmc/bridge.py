@@ -2,17 +2,19 @@
 
 Each run up from the reference gives an unbiased estimate (Neal 2001), and each run down from the posterior
 gives one of its reciprocal. Bennett's (1976) acceptance ratio joins them. Its terms are bounded, so a few
-dozen runs give a true error, and it shows when the two directions fail to meet.
+dozen runs give a true error, and it shows when the two directions fail to meet. A reference that is
+close enough needs no annealing: a path of one step is bridge sampling (Meng & Wong 1996).
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import optimize, special
 
 from bfexplorer.inference.estimates import Bound, Estimate
+from bfexplorer.inference.mcmc.backbone import choose_backbone
 from bfexplorer.inference.mcmc.chain import State
 from bfexplorer.inference.mcmc.diagnostics import ess_of_means
 from bfexplorer.inference.mcmc.fitting import fit_reference
@@ -27,10 +29,16 @@ from bfexplorer.threads import run_each
 MAX_STEPS = 8192
 MAX_SWEEPS = 1_000_000  # of all the runs together
 
-_FIRST_STEPS, _MANY_STEPS = 8, 64
+_FIRST_STEPS = 8
 _PILOT_RUNS, _LEAST_RUNS = 2, 6  # from each chain, in each direction
-_WANTED_GAP = 2.5  # between the two directions' log weights; any gap up to about 4 is as efficient
+_WANTED_GAP = 3.0  # between the two directions' log weights; any gap up to about 4 is as efficient
 _LEAST_OVERLAP = 0.12
+_BACKBONE_SHARE = 0.5  # of the error allowed, what the backbone's probability may take
+
+# A path of one step has these draws in place of each run, since a sweep costs as much as many fresh draws.
+_REFERENCE_DRAWS, _POSTERIOR_DRAWS = 64, 5
+_DIRECT_SPACING = 20  # it is not tried if independent draws are more sweeps apart
+_DIRECT_SE = 0.2  # and is given up if its first draws leave a larger error
 
 
 @dataclass(frozen=True)
@@ -41,15 +49,12 @@ class Runs:
     betas: Floats  # from 0 to 1
     up: Floats  # by chain, run and step
     down: Floats
+    count: int = 0  # from each chain, in each direction
     ends: list[State] = field(default_factory=list)  # where each chain's heaviest upward run ended
 
     @property
     def steps(self) -> int:
         return len(self.betas) - 1
-
-    @property
-    def count(self) -> int:
-        return self.up.shape[1]
 
     @property
     def log_weights(self) -> tuple[Floats, Floats]:
@@ -65,13 +70,20 @@ class Runs:
         up, down = self.log_weights
         return float(np.median(down) - np.median(up))
 
+    @property
+    def surprising(self) -> bool:
+        """Whether some upward run has a weight that, by Markov's inequality, belies the estimate."""
+        up = self.log_weights[0]
+        return bool(up.max() - self.joined[0].log_ml > math.log(up.size) + 5)
+
 
 class Bridge:
     """The marginal likelihood of a sampler's target. `spacing` is the sweeps between independent draws."""
 
     def __init__(self, sampler: Sampler, spacing: float) -> None:
         self._sampler, self._spacing = sampler, np.ones(math.ceil(spacing))
-        self._states = [state.copy() for state in sampler.started().states]
+        self._states: list[State] = []
+        self._backbone = Estimate(0.0, 0.0)  # the log posterior probability of the trees that runs keep to
         self._batches = 0
         self._runs: Runs | None = None
 
@@ -82,7 +94,8 @@ class Bridge:
 
     @property
     def estimate(self) -> Estimate:
-        return self.runs.joined[0]
+        found = self.runs.joined[0]
+        return Estimate(found.log_ml - self._backbone.log_ml, math.hypot(found.se, self._backbone.se))
 
     @property
     def met(self) -> bool:
@@ -99,28 +112,23 @@ class Bridge:
 
     @property
     def missed_peak(self) -> State | None:
-        """Where an upward run ended whose weight, by Markov's inequality, belies the estimate."""
-        up = self.runs.log_weights[0]
-        surprising = up.max() - self.estimate.log_ml > math.log(up.size) + 5
-        return self.runs.ends[int(up.max(axis=1).argmax())] if surprising and self.met else None
+        """Where a surprising run ended."""
+        heaviest = int(self.runs.log_weights[0].max(axis=1).argmax())
+        return self.runs.ends[heaviest] if self.runs.ends and self.met and self.runs.surprising else None
 
     def refine(self, se: float) -> None:
         """Run until the error is at most `se`, or the cap on effort is reached."""
         try:
-            if self._runs is None:
-                planned = self._plan()
-                with part_of_the_work(0.2, 0.9):
-                    for done in range(_LEAST_RUNS):
-                        checkpoint(done / _LEAST_RUNS, "Integrating")
-                        planned = self._add(planned, 1)
-                self._runs = planned
+            if self._runs is None or self._backbone.se > 1.5 * _BACKBONE_SHARE * se:
+                self._runs = None
+                reference = self._start(se)
+                self._runs = self._direct(reference) or self._annealed(reference)
             while not self.met and self.runs.steps < MAX_STEPS:
-                self._runs = self._add(
-                    self._rescheduled(self.runs, max(2, self.runs.gap / _WANTED_GAP)), _LEAST_RUNS
-                )
+                longer = self._rescheduled(self.runs, max(2, self.runs.gap / _WANTED_GAP))
+                self._runs = self._add(longer, _LEAST_RUNS)
             while self.met and self.estimate.se > se:
-                count = self.runs.count
-                more = math.ceil(count * np.clip(1.05 * (self.estimate.se / se) ** 2 - 1, 0.2, 3))
+                count, excess = self.runs.count, self.runs.joined[0].se ** 2 / (se**2 - self._backbone.se**2)
+                more = math.ceil(count * np.clip(1.05 * excess - 1, 0.2, 3))
                 if self._sweeps(count + more) > MAX_SWEEPS:
                     break
                 self._runs = self._add(self.runs, more)
@@ -128,24 +136,47 @@ class Bridge:
             self._sampler.runner.release()
 
     def _sweeps(self, count: int) -> int:
-        return count * len(self._states) * (2 * self.runs.steps + len(self._spacing))
+        return count * len(self._states) * (2 * max(self.runs.steps, _FIRST_STEPS) + len(self._spacing))
 
-    def _plan(self) -> Runs:
-        """Pilot runs choose the number of steps and their powers. They are then dropped, so add no bias."""
+    def _start(self, se: float) -> Reference:
+        """Choose the trees to keep to, and put the chains among them."""
         sampler = self._sampler
-        pilot = self._add(self._empty(sampler.reference(), usual_powers(_FIRST_STEPS)), _PILOT_RUNS)
-        rival = None
+        backbone = choose_backbone(sampler.target, sampler.kept(), _BACKBONE_SHARE * se)
+        if backbone is None:
+            self._states, self._backbone = list(sampler.started().states), Estimate(0.0, 0.0)
+            return sampler.reference()
+        self._states, self._backbone = (
+            backbone.states(sampler.target, sampler.rng(4)),
+            backbone.log_probability,
+        )
+        return fit_reference(sampler.target, join_draws(backbone.chains), backbone=backbone.clades)
+
+    def _direct(self, reference: Reference) -> Runs | None:
+        if len(self._spacing) > _DIRECT_SPACING:
+            return None
+        runs = self._add(self._empty(reference, usual_powers(1)), _LEAST_RUNS)
+        estimate, overlap = runs.joined
+        return (
+            runs
+            if estimate.se < _DIRECT_SE and overlap > 2 * _LEAST_OVERLAP and not runs.surprising
+            else None
+        )
+
+    def _annealed(self, reference: Reference) -> Runs:
+        """Pilot runs choose the number of steps and their powers. They are then dropped, so add no bias."""
+        pilot = self._add(self._empty(reference, usual_powers(_FIRST_STEPS)), _PILOT_RUNS)
         while pilot.gap > 3 * _WANTED_GAP and pilot.steps < MAX_STEPS:
-            pilot = self._add(self._rescheduled(pilot, min(pilot.gap / _WANTED_GAP / 1.5, 4)), _PILOT_RUNS)
-            if rival is None and pilot.steps >= _MANY_STEPS and pilot.gap > 2 * _WANTED_GAP:
-                # The posterior may hold far more topologies than were sampled.
-                cautious = fit_reference(sampler.target, join_draws(sampler.kept()), backbone=())
-                rival = self._add(self._empty(cautious, pilot.betas), _PILOT_RUNS)
-                pilot = min(pilot, rival, key=lambda runs: runs.gap)
-        return self._rescheduled(pilot, max(pilot.gap / _WANTED_GAP, 1))
+            pilot = self._add(self._rescheduled(pilot, min(pilot.gap / _WANTED_GAP / 2, 4)), _PILOT_RUNS)
+        runs = self._rescheduled(pilot, max(pilot.gap / _WANTED_GAP, 1))
+        with part_of_the_work(0.2, 0.9):
+            for done in range(_LEAST_RUNS):
+                checkpoint(done / _LEAST_RUNS, "Integrating")
+                runs = self._add(runs, 1)
+        return runs
 
     def _empty(self, reference: Reference, betas: Floats) -> Runs:
-        return Runs(reference, betas, *np.zeros((2, len(self._states), 0, len(betas) - 1)))
+        none = np.zeros((len(self._states), 0, len(betas) - 1))
+        return Runs(reference, betas, none, none)
 
     def _rescheduled(self, runs: Runs, growth: float) -> Runs:
         """No runs yet, on a longer path whose steps are of equal thermodynamic length (Crooks 2007)."""
@@ -160,12 +191,19 @@ class Bridge:
         """`count` more runs in each direction from each chain."""
         sampler, reference, widths = self._sampler, runs.reference, np.diff(runs.betas)
 
-        def anneal(chain: int) -> tuple[State, State, Floats, Floats]:
+        def draw(chain: int) -> tuple[State, None, Floats, Floats]:
+            rng, state = sampler.rng(2, chain, self._batches), self._states[chain].copy()
+            fresh, thinning = count * _REFERENCE_DRAWS, math.ceil(len(self._spacing) / _POSTERIOR_DRAWS)
+            up = sampler.runner.run(state.copy(), reference, np.zeros(fresh - 1), rng, redraws=fresh)
+            down = sampler.runner.run(state, reference, np.ones(count * _POSTERIOR_DRAWS * thinning), rng)
+            return state, None, up[:, None], down[thinning::thinning, None]
+
+        def anneal(chain: int) -> tuple[State, State | None, Floats, Floats]:
             rng, state = sampler.rng(2, chain, self._batches), self._states[chain].copy()
             heaviest, end = (runs.up[chain] @ widths).max(initial=-np.inf), (runs.ends or self._states)[chain]
             up, down = np.zeros((2, count, runs.steps))
             for index in range(count):
-                sampler.runner.run(state, sampler.reference(), self._spacing, rng)
+                sampler.runner.run(state, reference, self._spacing, rng)
                 down[index], up[index], proposed, state = sampler.runner.cross(
                     state, reference, runs.betas, rng
                 )
@@ -173,30 +211,30 @@ class Bridge:
                     heaviest, end = up[index] @ widths, proposed.copy()
             return state, end, up, down
 
-        sampler.reference()  # fitted once, before the threads want it
-        states, ends, up, down = zip(
-            *run_each(anneal, range(len(self._states)), sampler.threads), strict=True
-        )
+        done = run_each(anneal if runs.steps > 1 else draw, range(len(self._states)), sampler.threads)
+        states, ends, up, down = zip(*done, strict=True)
         self._states, self._batches = list(states), self._batches + 1
-        return Runs(reference, runs.betas, np.hstack([runs.up, up]), np.hstack([runs.down, down]), list(ends))
+        runs = replace(runs, up=np.hstack([runs.up, up]), down=np.hstack([runs.down, down]))
+        return replace(runs, count=runs.count + count, ends=[end for end in ends if end])
 
 
 def bennett(up: Floats, down: Floats) -> tuple[Estimate, float]:
-    """The estimate from as many log weights in each direction, chains by runs; and their overlap, up to 0.5.
+    """The estimate from log weights in each direction, chains by runs; and their overlap.
 
-    The error is Fruehwirth-Schnatter's (2004). Downward runs start from chains, so count only as their ESS.
+    That is the mean term of the downward runs: up to a half, or more if they are the fewer. The error is
+    Fruehwirth-Schnatter's (2004). Downward runs start from chains, so count only as their ESS.
     """
 
-    def imbalance(log_ml: float) -> float:
-        return special.logsumexp(special.log_expit(up - log_ml)) - special.logsumexp(
-            special.log_expit(log_ml - down)
+    def imbalance(centre: float) -> float:
+        return np.logaddexp.reduce(special.log_expit(up - centre), None) - np.logaddexp.reduce(
+            special.log_expit(centre - down), None
         )
 
-    log_ml = optimize.brentq(
-        imbalance, min(np.median(up), np.median(down)) - 50, max(up.max(), down.max()) + 50
+    centre = optimize.brentq(
+        imbalance, min(np.median(up), np.median(down)) - 50, max(up.max(), down.max()) + 50, xtol=1e-6
     )
-    rising, falling = special.expit(up - log_ml), special.expit(log_ml - down)
-    overlap = max(float(rising.mean()), 1e-100)
-    effective = ess_of_means(falling) if down.shape[1] >= 16 else down.size
-    variance = rising.var(ddof=1) / up.size + falling.var(ddof=1) / effective
-    return Estimate(float(log_ml), math.sqrt(variance) / overlap), overlap
+    rising, falling = special.expit(up - centre), special.expit(centre - down)
+    overlap = max(float(falling.mean()), 1e-100)
+    effective = min(ess_of_means(falling), down.size) if down.shape[1] >= 16 else down.size
+    variance = rising.var(ddof=1) * up.size / down.size**2 + falling.var(ddof=1) / effective
+    return Estimate(centre - math.log(up.size / down.size), math.sqrt(variance) / overlap), overlap

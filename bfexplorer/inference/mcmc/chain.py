@@ -30,7 +30,7 @@ from bfexplorer.likelihood.partials_model import LOG_RATE, PARAMETERS
 from bfexplorer.trees.splits import Topology
 
 LIKELIHOOD, PRIOR, REFERENCE = range(3)  # the rows of a chain's scores
-WANTED, PLANNED = range(2)  # the entries of its focus
+WANTED, PLANNED, BACKWARDS = range(3)  # the entries of its focus
 
 
 class State(NamedTuple):
@@ -69,7 +69,9 @@ class Workspace(NamedTuple):
     saved: State  # what a rejected move goes back to
     saved_lengths: Floats
     saved_edges: Edges
-    focus: Integers  # the half-edge where moves are being made, and the one that `plan` leads to, if any
+    focus: (
+        Integers  # the half-edge where moves are being made, the one that `plan` leads to, and the way round
+    )
     plan: Integers
     order: Integers  # scratch, as are the rest
     region: Integers
@@ -91,7 +93,7 @@ def new_workspace(target: Target, example: State) -> Workspace:
         saved=example.copy(),
         saved_lengths=np.zeros((target.edge_sets, edges)),
         saved_edges=empty_edges(edges),
-        focus=np.zeros(2, np.int64),
+        focus=np.zeros(3, np.int64),
         plan=np.zeros((target.taxa - 1, 5), np.int64),
         order=np.zeros(edges + 1, np.int64),
         region=np.zeros((3, edges), np.int64),
@@ -181,7 +183,10 @@ def accept(chain: Chain, first: int, stop: int, log_hastings: float, rng: Genera
     state, work = chain.state, chain.work
     scores, proposed, beta, shared = work.scores, work.proposed, work.beta[0], len(state.log_lengths) == 1
     if work.focus[PLANNED] != work.focus[WANTED]:
-        plan_pruning(state.tree, work.focus[WANTED], work.order, work.plan)
+        half = work.focus[WANTED]  # the kernel keeps what it sends towards the side that the tour visits next
+        plan_pruning(
+            state.tree, state.tree.across[half] if work.focus[BACKWARDS] else half, work.order, work.plan
+        )
         work.focus[PLANNED] = work.focus[WANTED]
     change = 0.0
     for gene in range(first, stop):

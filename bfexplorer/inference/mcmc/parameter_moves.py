@@ -8,14 +8,27 @@ from numpy.random import Generator
 from bfexplorer.compiled.references import subroutine
 from bfexplorer.inference.mcmc.chain import Chain, accept, copy_into, log_total_length, rate_of, step_size
 from bfexplorer.inference.mcmc.reference import add_noise, draw_block, log_density_of_block, normal, uniform
-from bfexplorer.likelihood.partials_model import INVARIANT, PARAMETERS, SHAPE
+from bfexplorer.likelihood.partials_model import (
+    EXCHANGEABILITIES,
+    FREQUENCIES,
+    INVARIANT,
+    KAPPA,
+    PARAMETERS,
+    SHAPE,
+)
 from bfexplorer.likelihood.spectra import category_rate
 
 REDRAW, WALK, NUDGE, STRETCH, LEAP = range(5)
 BLOCK_CHANCES = np.array([0.35, 0.12, 0.15, 0.25, 0.13])  # of each, at every turn of a block
+UNGUIDED_BLOCK_CHANCES = np.array([0.0, 0.0, 0.8, 0.1, 0.1])  # before a reference has been fitted
 
 _WALK_STEPS = (0.1, 1.5)  # in posterior sds
-_NUDGE_STEPS = (0.05, 3.0)  # in the coordinate's own units
+_NUDGE_STEPS = (0.05, 2.0)  # in the coordinate's own units
+_NUDGED = (
+    *((index, index + 1) for index in range(PARAMETERS)),
+    (EXCHANGEABILITIES, KAPPA),
+    (FREQUENCIES, SHAPE),
+)
 _STRETCH_STEPS = (0.3, 5.0)  # in posterior sds of log tree length
 _LEAP_STEPS = (0.2, 2.0)  # in log shape, and in the log odds of an invariant site
 _LEAP_CATEGORIES = 3  # the fastest few may trade speeds
@@ -42,11 +55,16 @@ def _walk(chain: Chain, block: int, rng: Generator) -> float:
 
 @subroutine
 def _nudge(chain: Chain, block: int, rng: Generator) -> float:
-    """A random walk in one coordinate, which works however poor the reference is."""
-    index = int(uniform(rng) * PARAMETERS)
-    while not chain.prior.free[block, index]:
-        index = int(uniform(rng) * PARAMETERS)
-    chain.state.values[block, index] += step_size(rng, _NUDGE_STEPS) * normal(rng)
+    """A random walk in one parameter's log, which works however poor the reference is.
+
+    The last exchangeability and the last frequency have no coordinate, and move the others of their kind.
+    """
+    start = stop = 0
+    while start == stop or not chain.prior.free[block, start]:
+        start, stop = _NUDGED[int(uniform(rng) * len(_NUDGED))]
+    step = step_size(rng, _NUDGE_STEPS) * normal(rng)
+    for index in range(start, stop):
+        chain.state.values[block, index] += step
     return 0.0
 
 

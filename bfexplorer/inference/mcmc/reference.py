@@ -2,8 +2,8 @@
 
 It guides the moves, and it is where the path to a marginal likelihood starts (Fan et al. 2011). Topologies
 follow a conditional clade distribution (Larget 2013) that leaves room for every other tree that fits its
-constraint. Each set of edge proportions is that of independent gamma variables, one for each edge in its context. Log tree
-lengths are Student's t, and so is each block of parameters about its regression on log tree length.
+constraint. Each set of edge proportions is that of independent gamma variables, one for each edge in its
+context. Log tree lengths are Student's t, and so is each block of parameters about its regression on them.
 """
 
 import math

@@ -21,6 +21,7 @@ from bfexplorer.inference.mcmc.diagnostics import (
     sweeps_per_independent_draw,
 )
 from bfexplorer.inference.mcmc.fitting import fit_reference, vague_reference
+from bfexplorer.inference.mcmc.parameter_moves import UNGUIDED_BLOCK_CHANCES
 from bfexplorer.inference.mcmc.reference import Reference
 from bfexplorer.inference.mcmc.runner import Runner, usual_powers
 from bfexplorer.inference.mcmc.sweep import Draws, Moves, empty_draws, join_draws
@@ -37,7 +38,10 @@ MAX_SWEEPS = 100_000  # for each chain
 
 _CROSSING_EVERY = 4  # sweeps
 _HOTTEST = 0.003  # the power that a start is cooled from
-_ON_ONE_TOPOLOGY = Moves(topologies=np.zeros(0), regrafts=np.zeros(0))  # while a given start settles
+_UNGUIDED = Moves(
+    blocks=UNGUIDED_BLOCK_CHANCES, block_turns=16
+)  # a first fit to drifting draws would mislead
+_ON_ONE_TOPOLOGY = _UNGUIDED._replace(topologies=np.zeros(0))  # while a given start settles
 
 Seed = tuple[int, ...]
 
@@ -219,7 +223,7 @@ class Sampler:
         given, rng = chain < len(self._starts), self.rng(0, chain)
         state = new_state(self.target, self._starts[chain] if given else self.target.within, rng)
         powers = np.geomspace(_HOTTEST, 1, self.schedule.cooling)
-        self.runner.run(state, self._vague, powers, rng, moves=_ON_ONE_TOPOLOGY if given else None)
+        self.runner.run(state, self._vague, powers, rng, moves=_ON_ONE_TOPOLOGY if given else _UNGUIDED)
         return state
 
     def _turn(self, position: Position, reference: Reference) -> Position:
@@ -229,6 +233,8 @@ class Sampler:
             sweeps = min(sweeps, _CROSSING_EVERY)
         count = (position.sweeps + sweeps) // position.stride - position.sweeps // position.stride
 
+        moves = None if position.round_start else _UNGUIDED
+
         def move(chain: int) -> tuple[State, Draws]:
             state, draws = position.states[chain].copy(), empty_draws(self.target, count)
             rng = self.rng(1, chain, position.sweeps)
@@ -236,7 +242,7 @@ class Sampler:
                 steps = 4 * 2 ** np.arange(max(5, position.sweeps.bit_length() - 5))
                 chosen = rng.choice(steps, p=1 / steps / np.sum(1 / steps))  # equal time for each length
                 state = self.runner.cross(state, reference, usual_powers(chosen), rng).state
-            self.runner.run(state, reference, np.ones(sweeps), rng, draws=draws)
+            self.runner.run(state, reference, np.ones(sweeps), rng, draws=draws, moves=moves)
             return state, _extended(position.traces[chain], draws)
 
         states, traces = zip(*run_each(move, range(self._chains), self.threads), strict=True)

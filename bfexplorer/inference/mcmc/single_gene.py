@@ -51,6 +51,8 @@ _SCHEDULE = Schedule(
     crossing_from=1000,
 )
 _INTEGRATING_ESS = 60  # chains that only guide a bridge can be short
+_GUIDING_DRAWS, _DRAWS_PER_CLADE = 240, 50
+_UNSCOUTED_CLADES = 5  # as many as 8 taxa have
 _ABSENT_SHARE = 0.5  # of the variance allowed, what reweighting for absent taxa may take
 _LEAST_EFFICIENCY = 0.05  # of those weights; with less, their error could not be trusted
 
@@ -171,8 +173,11 @@ def _sample(target: Target, seed: int) -> tuple[GeneSample, Sampler]:
 
 
 def _guide(target: Target, seed: int) -> Sampler:
-    resolved = len(target.within) == target.taxa - 3
-    return Sampler(target, seed=(seed,), scouting=not resolved, schedule=replace(_SCHEDULE, least_draws=4))
+    """Chains that only lead to a marginal likelihood. The more clades are open, the more draws it needs."""
+    open_clades = target.taxa - 3 - len(target.within)
+    draws = max(_GUIDING_DRAWS, _DRAWS_PER_CLADE * open_clades)
+    schedule = replace(_SCHEDULE, least_draws=draws / _INTEGRATING_ESS, most_draws=1024)
+    return Sampler(target, seed=(seed,), scouting=open_clades > _UNSCOUTED_CLADES, schedule=schedule)
 
 
 def _integrate(absent: AbsentTaxa, sampler: Sampler, se: float) -> Estimate:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from bfexplorer.compiled.compiler import kernel
 from bfexplorer.compiled.references import by_reference, subroutine
 from bfexplorer.inference.mcmc.chain import (
+    BACKWARDS,
     LIKELIHOOD,
     PRIOR,
     REFERENCE,
@@ -137,7 +138,7 @@ def _try_moves(chain: Chain, moves: Moves, phase: int, half: int, rng: Generator
 @subroutine
 def _tour(chain: Chain, moves: Moves, forwards: bool, rng: Generator) -> None:
     """Walk round the tree from a random half-edge, trying moves. A step costs one node's partials."""
-    tree = chain.state.tree
+    tree, chain.work.focus[BACKWARDS] = chain.state.tree, not forwards
     half = int(uniform(rng) * 2 * len(chain.work.edges.rows))
     half = 3 * half if half < tree.taxa else half + 2 * tree.taxa
     for _ in range(2 * len(chain.work.edges.rows)):
@@ -222,7 +223,7 @@ def _advance(sweeps: Sweeps, rng: Generator) -> None:
         work.edges.contexts[edge] = 0  # they may be another reference's
         for edge_set in range(len(state.log_lengths)):
             set_length(chain, edge_set, edge, state.log_lengths[edge_set, edge])
-    work.focus[WANTED] = 0
+    work.focus[WANTED] = work.focus[BACKWARDS] = 0
     note_topology(chain)
     for done in range(count + 1):
         if done < sweeps.redraws:

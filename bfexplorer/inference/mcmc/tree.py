@@ -1,8 +1,8 @@
 """An unrooted binary tree that kernels can rearrange.
 
 Node n has the half-edges 3n, 3n + 1 and 3n + 2, in a ring; the taxa come first and use only 3n. A half-edge
-also names the subtree on its own side of the edge. A clade's key is the exclusive or of its taxa's keys. Up to
-64 taxa that is its mask in `trees.splits`, less the first taxon's bit; above, it is a hash (Zobrist 1970).
+also names the subtree on its own side of the edge. A clade's key is the exclusive or of its taxa's keys.
+Up to 64 taxa that is its mask in `trees.splits`, less the first taxon's bit; above, a hash (Zobrist 1970).
 """
 
 from typing import Any, NamedTuple
