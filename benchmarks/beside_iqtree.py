@@ -63,7 +63,8 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="leave IQ-TREE out")
     arguments = parser.parse_args()
     load_kernels()
-    print("| Gene | Taxa | Sites | Ours, s | MB | Worst error | IQ-TREE, s |", "|---" * 7 + "|", sep="\n")
+    print("| Gene | Taxa | Sites | Ours, s | MB | Worst error | IQ-TREE, s |")
+    print("|---" * 7 + "|")
     for name in arguments.sets:
         model, totals = "LG+G" if name == "proteins" else "GTR+G", np.zeros(2)
         for gene in chosen_genes(name, arguments.genes, arguments.folder):

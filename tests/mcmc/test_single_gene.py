@@ -92,7 +92,7 @@ def test_absent_taxa_are_carried_when_reweighting_is_poor(monkeypatch):
 
 
 def test_a_backbone_changes_no_marginal_likelihood(monkeypatch):
-    (gene,) = evolved(16, 40, length=0.03)[0].genes
+    (gene,) = evolved(20, 40, length=0.01)[0].genes
     held = gene_marginal(gene, seed=1, se=0.2, **JC)
     monkeypatch.setattr("bfexplorer.inference.mcmc.bridge.choose_backbone", lambda *_: None)
     free = gene_marginal(gene, seed=1, se=0.2, **JC)

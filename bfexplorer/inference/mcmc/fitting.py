@@ -22,7 +22,8 @@ _RARE = 0.1
 _NOVELTY = 0.04  # about half this share of the reference's topologies, at least, hold an unsampled fork
 _ATTACHMENT_DRAWS = 3  # one seen less often guides no move
 _BATCHES = 12  # of consecutive draws, whose differences show which subtrees are slow to move
-_REGRAFTS, _MOST_REGRAFTS = 0.5, 12  # in a sweep: for each edge on average, and for any one subtree
+_REGRAFTS, _MOST_REGRAFTS = 0.75, 12  # in a sweep: for each edge on average, and for any one subtree
+_SETTLED = 0.01  # where the batches' variances sum to less, fewer regrafts are made
 _T_VARIANCE = 0.85  # the scale matrix of a t, over the covariance that it is fitted to
 
 
@@ -189,17 +190,13 @@ def _fit_attachments(
     probabilities = counts / (with_the_edge + _ATTACHMENT_DRAWS)
     slowness = np.zeros((len(clades), 2))
     np.add.at(slowness, (rows, np.array([[1], [0], [0]])), seen.variances[common])
-    slowness **= POWER
     total = clade_counts @ slowness.sum(axis=1) / draws
-    regrafts = _REGRAFTS * clade_counts.sum() / draws * slowness / (total + 0.01**POWER)
+    regrafts = _REGRAFTS * clade_counts.sum() / draws * slowness / (total + _SETTLED)
     return (
         attachment_keys(sides.ravel(), np.roll(sides, 1, axis=0).ravel()),
         np.append(0.0, probabilities),
         np.vstack([[0, 0], regrafts.clip(max=_MOST_REGRAFTS)]),
     )
-
-
-POWER = 1
 
 
 def _fit_blocks(target: Target, draws: Draws) -> tuple[Floats, Floats, Floats]:

@@ -40,7 +40,7 @@ MAX_SWEEPS = 3000  # for each chain; twice as many where WORST_SUPPORT_SE has no
 _DRAWS, _SMALL_TAXA = 1000, 20  # a tree of up to so many taxa has twice the draws
 _SCHEDULE = Schedule(
     diagnose_supports,
-    Moves(block_turns=4),
+    Moves(lengths=np.array([0.35, 0.1, 0.03]), block_turns=4),
     burn_in=0.2,
     most_draws=512,
     cooling=16,

@@ -44,7 +44,6 @@ from bfexplorer.inference.mcmc.tree_moves import (
     REGRAFT_CHANCES,
     TOPOLOGY_CHANCES,
     move_topology,
-    regraft,
     regraft_turns,
 )
 from bfexplorer.likelihood.partials_model import PARAMETERS
@@ -116,26 +115,6 @@ def _choose(chances: Floats, rng: Generator) -> int:
 
 
 @subroutine
-def _try_moves(chain: Chain, moves: Moves, phase: int, half: int, rng: Generator) -> None:
-    if phase == 0:
-        for edge_set in range(len(chain.state.log_lengths)):
-            move = _choose(moves.lengths, rng)
-            if move >= 0:
-                move_length(chain, move, edge_set, half, rng)
-    elif is_tip(chain.state.tree, half):
-        return
-    elif phase == 1:
-        move = _choose(moves.topologies, rng)
-        if move >= 0:
-            move_topology(chain, move, half, rng)
-    else:
-        for _ in range(regraft_turns(chain, half, rng)):
-            move = _choose(moves.regrafts, rng)
-            if move >= 0:
-                regraft(chain, move, half, rng)
-
-
-@subroutine
 def _tour(chain: Chain, moves: Moves, forwards: bool, rng: Generator) -> None:
     """Walk round the tree from a random half-edge, trying moves. A step costs one node's partials."""
     tree, chain.work.focus[BACKWARDS] = chain.state.tree, not forwards
@@ -144,7 +123,16 @@ def _tour(chain: Chain, moves: Moves, forwards: bool, rng: Generator) -> None:
     for _ in range(2 * len(chain.work.edges.rows)):
         chain.work.focus[WANTED] = half
         for phase in range(3):
-            _try_moves(chain, moves, phase if forwards else 2 - phase, half, rng)
+            if phase == (0 if forwards else 2):
+                for edge_set in range(len(chain.state.log_lengths)):
+                    move = _choose(moves.lengths, rng)
+                    if move >= 0:
+                        move_length(chain, move, edge_set, half, rng)
+            elif not is_tip(tree, half):
+                for _turn in range(1 if phase == 1 else regraft_turns(chain, half, rng)):
+                    move = _choose(moves.topologies if phase == 1 else moves.regrafts, rng)
+                    if move >= 0:
+                        move_topology(chain, move, half, rng)
         if forwards:
             half = tree.across[half]
             half = half if is_tip(tree, half) else turn(half)

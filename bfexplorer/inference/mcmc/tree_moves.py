@@ -33,12 +33,10 @@ from bfexplorer.inference.mcmc.reference import (
 from bfexplorer.inference.mcmc.target import Floats
 from bfexplorer.inference.mcmc.tree import CHILD, CLADE, connect, is_tip, list_places, turn, walk
 
-NNI, TRANSPORTED_NNI, SPR, TRANSPORTED_SPR, SPLITTING_SPR, REDRAW_FORKS = range(6)
-TOPOLOGY_CHANCES = np.array([0.1, 0.15, 0.05, 0.1, 0.2, 0.4])  # of each, at every half-edge
-
-# Subtrees that are slow to move have further turns of SPR, mostly to where they have been seen before.
-BY_PARSIMONY, BY_EXPERIENCE, TRANSPORTED_BY_EXPERIENCE = range(3)
-REGRAFT_CHANCES = np.array([0.2, 0.4, 0.4])
+NNI, TRANSPORTED_NNI, REDRAW_FORKS = range(3)
+PARSIMONY_SPR, TRANSPORTED_PARSIMONY_SPR, LEARNED_SPR, TRANSPORTED_LEARNED_SPR = range(3, 7)
+TOPOLOGY_CHANCES = np.array([0.06, 0.1, 0.3, 0.08, 0.05, 0.0, 0.0])  # of each, at every half-edge
+REGRAFT_CHANCES = np.array([0.0, 0.0, 0.0, 0.1, 0.0, 0.45, 0.45])  # in the extra turns of slow subtrees
 
 _STEP_PENALTIES = (0.15, 2.0)  # the log odds that SPR gives against a place, for each extra parsimony step
 _MOST_PENALTY = 12.0  # so that any place can be reached, and most need no exponential
@@ -133,7 +131,7 @@ def _weigh_by_parsimony(chain: Chain, half: int, count: int, rng: Generator) -> 
 
 
 @subroutine
-def _weigh_by_experience(chain: Chain, half: int, count: int) -> None:
+def _weigh_as_learned(chain: Chain, half: int, count: int) -> None:
     """Parsimony can be several steps wrong about a distant place, which the chains have already tried."""
     work, labels, edge_of = chain.work, chain.work.edges.labels, chain.state.tree.edge_of
     for place in range(1, count):
@@ -171,7 +169,7 @@ def _spr(chain: Chain, half: int, by_parsimony: bool, split_lengths: bool, rng: 
     if by_parsimony:
         _weigh_by_parsimony(chain, half, count, rng)
     else:
-        _weigh_by_experience(chain, half, count)
+        _weigh_as_learned(chain, half, count)
     chosen = _choose_place(weights, count, rng)
     if chosen == 1:
         return -math.inf
@@ -261,7 +259,14 @@ def _redraw_forks(chain: Chain, half: int, rng: Generator) -> float:
 
 
 @subroutine
-def _judge(chain: Chain, log_hastings: float, transported: bool, rng: Generator) -> None:
+def move_topology(chain: Chain, move: int, half: int, rng: Generator) -> None:
+    if move == REDRAW_FORKS:
+        log_hastings, transported = _redraw_forks(chain, half, rng), True
+    elif move < REDRAW_FORKS:
+        log_hastings, transported = _nni(chain, half, rng), move == TRANSPORTED_NNI
+    else:
+        transported = move == (TRANSPORTED_PARSIMONY_SPR if move < LEARNED_SPR else TRANSPORTED_LEARNED_SPR)
+        log_hastings = _spr(chain, half, move < LEARNED_SPR, not transported, rng)
     if log_hastings > -math.inf:
         note_topology(chain)
         log_jacobian = _transport(chain) if transported else 0.0
@@ -270,23 +275,7 @@ def _judge(chain: Chain, log_hastings: float, transported: bool, rng: Generator)
 
 
 @subroutine
-def move_topology(chain: Chain, move: int, half: int, rng: Generator) -> None:
-    if move == REDRAW_FORKS:
-        _judge(chain, _redraw_forks(chain, half, rng), True, rng)
-    elif move < SPR:
-        _judge(chain, _nni(chain, half, rng), move == TRANSPORTED_NNI, rng)
-    else:
-        _judge(chain, _spr(chain, half, True, move == SPLITTING_SPR, rng), move == TRANSPORTED_SPR, rng)
-
-
-@subroutine
 def regraft_turns(chain: Chain, half: int, rng: Generator) -> int:
     """They depend only on the subtree that moves, which is the same before and after."""
     clade = chain.work.edges.labels[chain.state.tree.edge_of[half], CLADE]
     return int(regrafts_of(chain.reference, clade, _tops_a_clade(chain, half)) + uniform(rng))
-
-
-@subroutine
-def regraft(chain: Chain, move: int, half: int, rng: Generator) -> None:
-    transported = move == TRANSPORTED_BY_EXPERIENCE
-    _judge(chain, _spr(chain, half, move == BY_PARSIMONY, not transported, rng), transported, rng)
