@@ -60,7 +60,7 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", default=[*FILES, "100", "200"])
     parser.add_argument("--genes", type=int, default=10, help="of each set")
     parser.add_argument("--folder", type=Path, default=SHARED_DATA, help="holds public/")
-    parser.add_argument("--alone", action="store_true", help="leave IQ-TREE out")
+
     arguments = parser.parse_args()
     load_kernels()
     print("| Gene | Taxa | Sites | Ours, s | MB | Worst error | IQ-TREE, s |")
@@ -72,7 +72,7 @@ def main() -> None:
                 sample = sample_gene(
                     gene, model=bf.SubstitutionModel.parse(model), priors=bf.Priors(), seed=1
                 )
-            theirs = np.nan if arguments.alone else iqtree_seconds(gene, model)
+            theirs = iqtree_seconds(gene, model)
             totals += ours.cpu, theirs
             print(
                 f"| {gene.name} | {len(gene.states)} | {gene.sites} | {ours.cpu:.2f} | {ours.megabytes:.0f} | "

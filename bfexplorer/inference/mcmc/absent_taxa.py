@@ -63,7 +63,7 @@ class AbsentTaxa:
             log_ratios[total == count] += self._log_length_ratios(log_lengths[total == count], count)
         return special.logsumexp(log_ratios, axis=0) - math.log(_GRAFTINGS)
 
-    def _graft(self, clades: NDArray[np.uint64], shares: Floats, rng: Generator) -> tuple[Integers, Floats]:
+    def _graft(self, clades: NDArray, shares: Floats, rng: Generator) -> tuple[Integers, Floats]:
         """How often each edge is cut, by grafting, draw and edge; and the log importance weights.
 
         At each node of the constraint, absent subtrees join one by one, anywhere among that node's edges.

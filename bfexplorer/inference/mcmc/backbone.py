@@ -52,7 +52,8 @@ def choose_backbone(target: Target, chains: Sequence[Draws], se: float) -> Backb
         return None
     clades, index = distinct_clades(draws)
     counts, least = np.bincount(index.ravel()), max(_LEAST_SHARE, _LEAST_DRAWS / draws.size)
-    chosen, fits = [], np.ones((len(chains), chains[0].size), bool)
+    chosen: list[int] = []
+    fits = np.ones((len(chains), chains[0].size), bool)
     for clade in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts > draws.size / 2)]:
         if 1 < clades[clade].bit_count() < target.taxa - 1:
             fewer = fits & (index == clade).any(axis=1).reshape(fits.shape)

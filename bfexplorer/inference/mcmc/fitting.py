@@ -1,41 +1,24 @@
 """Fitting the reference distribution to posterior draws."""
 
 import math
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from bfexplorer.inference.mcmc.fitting_topologies import TopologyFit, fit_topologies, uniform_topologies
 from bfexplorer.inference.mcmc.reference import DEGREES, Reference, fill_table
 from bfexplorer.inference.mcmc.sweep import Draws
 from bfexplorer.inference.mcmc.target import Floats, Target
-from bfexplorer.inference.mcmc.tree import CHILD, CLADE, CONTEXT, FORK, Integers, attachment_keys
+from bfexplorer.inference.mcmc.tree import CLADE, CONTEXT, Integers
 from bfexplorer.likelihood.partials_model import PARAMETERS
-from bfexplorer.trees.distribution import log_rooted_topologies
 from bfexplorer.trees.splits import Topology
 
 _CLADE_DRAWS = 8  # an edge seen less often takes the distribution of all rare edges
 _CONTEXT_DRAWS = 60  # a context seen less often takes its clade's
 _RARE = 0.1
-_NOVELTY = 0.04  # about half this share of the reference's topologies, at least, hold an unsampled fork
-_ATTACHMENT_DRAWS = 3  # one seen less often guides no move
-_BATCHES = 12  # of consecutive draws, whose differences show which subtrees are slow to move
-_REGRAFTS, _MOST_REGRAFTS = 0.75, 12  # in a sweep: for each edge on average, and for any one subtree
-_SETTLED = 0.01  # where the batches' variances sum to less, fewer regrafts are made
 _T_VARIANCE = 0.85  # the scale matrix of a t, over the covariance that it is fitted to
-
-
-@cache
-def _uniform_forks(taxa: int) -> Floats:
-    log_rooted, sizes = np.array([log_rooted_topologies(size) for size in range(2 * taxa)]), np.arange(taxa)
-    return np.exp(log_rooted[sizes, None] + log_rooted[sizes] - log_rooted[sizes[:, None] + sizes])
-
-
-def _constraint(target: Target, backbone: Topology = ()) -> tuple[Floats, Integers]:
-    clades = sorted({*target.within, *backbone}, reverse=True)
-    return _uniform_forks(target.taxa), np.array([clade >> 1 for clade in clades], np.int64)
 
 
 def vague_reference(target: Target) -> Reference:
@@ -44,15 +27,14 @@ def vague_reference(target: Target) -> Reference:
     gammas = _gamma_table(*np.tile(_exponential(1 / target.edges)[:, None, None], (target.edge_sets, 1)))
     lengths = np.full(target.rates, -1.0), np.full(target.rates, 0.5)
     factors = 0.5 * np.eye(PARAMETERS) * free[:, None]
-    forks = np.ones(1), np.zeros(2, np.int64), np.zeros(1, np.int64), np.zeros(1), *_constraint(target)
-    forks += np.zeros(1), np.zeros((1, 2))
-    return _assemble(none, none, gammas, forks, lengths, np.zeros(free.shape), np.zeros(free.shape), factors)
+    zeros = np.zeros(free.shape)
+    return _assemble(none, gammas, uniform_topologies(target), lengths, zeros, zeros, factors)
 
 
 def fit_reference(target: Target, draws: Draws, *, backbone: Topology | None = None) -> Reference:
     """With a `backbone`, which all the draws have, it holds to that, and gives new forks their full share."""
     labels = draws.labels
-    clades, clade_of, clade_counts = _distinct(labels[..., CLADE])
+    clades, clade_of, _ = _distinct(labels[..., CLADE])
     contexts, context_of, context_counts = _distinct(labels[..., CONTEXT])
     common = context_counts >= _CONTEXT_DRAWS
     excesses = draws.log_tree_lengths - draws.log_tree_lengths.mean(axis=0)
@@ -63,21 +45,12 @@ def fit_reference(target: Target, draws: Draws, *, backbone: Topology | None = N
         for each in range(target.edge_sets)
     ]
     gammas = _gamma_table(*np.stack(fits, axis=1))
-    seen = _SeenForks.of(labels, clade_of)
-    attached, attachments, regrafts = _fit_attachments(seen, clades, clade_counts, draws.size)
-    forks = (
-        *_fit_forks(seen, clade_counts, target.edges, backbone is not None),
-        *_constraint(target, backbone or ()),
-    )
-    forks += attachments, regrafts
-
-    keys = np.concatenate([clades, contexts[common], seen.labels[:, FORK], attached])
-    entries = np.concatenate(
-        [np.arange(1, size) for size in (gammas.shape[1], len(seen.counts) + 1, len(attachments))]
-    )
+    topologies = fit_topologies(target, labels, clades, clade_of, backbone)
     log_lengths = draws.log_tree_lengths
     lengths = log_lengths.mean(axis=0), np.sqrt(_T_VARIANCE * log_lengths.var(axis=0) + 1e-8)
-    return _assemble(keys, entries, gammas, forks, lengths, *_fit_blocks(target, draws))
+    return _assemble(
+        np.concatenate([clades, contexts[common]]), gammas, topologies, lengths, *_fit_blocks(target, draws)
+    )
 
 
 def _distinct(keys: Integers) -> tuple[Integers, Integers, Integers]:
@@ -138,67 +111,6 @@ def _gamma_table(shapes: Floats, means: Floats, log_means: Floats, log_sds: Floa
     return np.ascontiguousarray(np.stack([shapes, shapes / means, constants, log_means, log_sds], axis=-1))
 
 
-class _SeenForks(NamedTuple):
-    """The distinct forks of some draws, clade by clade and commonest first."""
-
-    labels: Integers
-    owners: Integers  # each one's clade
-    counts: Integers
-    variances: Floats  # of its frequency, between batches of draws
-
-    @classmethod
-    def of(cls, labels: Integers, clade_of: Integers) -> "_SeenForks":
-        internal = labels[..., CHILD] > 0
-        keys, fork_of, counts = _distinct(labels[..., FORK][internal].reshape(len(labels), -1))
-        example = np.zeros(len(keys), int)
-        example[fork_of.ravel()] = np.flatnonzero(internal)
-        batch_of = np.arange(len(labels)) * _BATCHES // len(labels)
-        batches = np.bincount(
-            (fork_of * _BATCHES + batch_of[:, None]).ravel(), minlength=_BATCHES * len(keys)
-        )
-        variances = batches.reshape(-1, _BATCHES).var(axis=1) * (_BATCHES / len(labels)) ** 2
-        owners = clade_of.ravel()[example]
-        order = np.lexsort((-counts, owners))
-        return cls(labels.reshape(-1, 4)[example[order]], owners[order], counts[order], variances[order])
-
-
-def _fit_forks(seen: _SeenForks, clade_counts: Integers, edges: int, cautious: bool) -> tuple:
-    """The reference's arrays for the forks. Fork number 0 stands for none."""
-    # Good (1953): the share of forks seen only once estimates the share never seen.
-    unseen = np.bincount(seen.owners, seen.counts == 1, len(clade_counts)) / clade_counts
-    novelty = np.minimum(cautious * unseen + _NOVELTY / edges, 1.0)
-    return (
-        np.append(1.0, novelty),
-        np.searchsorted(seen.owners, np.arange(-1, len(clade_counts) + 1)).astype(np.int64) + 1,
-        np.append(0, seen.labels[:, CHILD]),
-        np.append(0.0, (1 - novelty[seen.owners]) * seen.counts / clade_counts[seen.owners]),
-    )
-
-
-def _fit_attachments(
-    seen: _SeenForks, clades: Integers, clade_counts: Integers, draws: int
-) -> tuple[Integers, Floats, Floats]:
-    """The keys and probabilities of attachments, and each subtree's share of the regrafts.
-
-    A fork attaches any of its three subtrees to the edge between the other two. Regrafts go to the subtrees
-    whose attachments vary most between batches, since those few hold back the whole chain.
-    """
-    parents, children = seen.labels[:, [CLADE, CHILD]][common := seen.counts >= _ATTACHMENT_DRAWS].T
-    sides, counts = np.array([parents, children, parents ^ children]), seen.counts[common]
-    rows = np.searchsorted(clades, sides)
-    with_the_edge = clade_counts[rows].sum(axis=0) - clade_counts[rows] - counts
-    probabilities = counts / (with_the_edge + _ATTACHMENT_DRAWS)
-    slowness = np.zeros((len(clades), 2))
-    np.add.at(slowness, (rows, np.array([[1], [0], [0]])), seen.variances[common])
-    total = clade_counts @ slowness.sum(axis=1) / draws
-    regrafts = _REGRAFTS * clade_counts.sum() / draws * slowness / (total + _SETTLED)
-    return (
-        attachment_keys(sides.ravel(), np.roll(sides, 1, axis=0).ravel()),
-        np.append(0.0, probabilities),
-        np.vstack([[0, 0], regrafts.clip(max=_MOST_REGRAFTS)]),
-    )
-
-
 def _fit_blocks(target: Target, draws: Draws) -> tuple[Floats, Floats, Floats]:
     """Each block's centre, its slope on log tree length, and the Cholesky factor of what is left."""
     free, centres = target.prior.free, draws.values.mean(axis=0)
@@ -222,15 +134,16 @@ def _log_t_constant(dimensions: Floats | int) -> Floats:
 
 
 def _assemble(
-    new_keys: Integers,
-    new_entries: Integers,
+    row_keys: Integers,
     gammas: Floats,
-    forks: tuple,
+    topologies: TopologyFit,
     lengths: tuple[Floats, Floats],
     centres: Floats,
     slopes: Floats,
     factors: Floats,
 ) -> Reference:
+    new_keys = np.concatenate([row_keys, topologies.keys])
+    new_entries = np.concatenate([np.arange(len(row_keys)) + 1, topologies.entries])
     keys, entries = np.zeros((2, 4 << len(new_keys).bit_length()), np.int64)
     fill_table(keys, entries, new_keys, new_entries.astype(np.int64))
     diagonals = np.diagonal(factors, axis1=1, axis2=2)
@@ -240,15 +153,16 @@ def _assemble(
     constant += np.sum(_log_t_constant(1) - np.log(lengths[1]))
     inverses = np.linalg.inv(factors + padding) - padding
     return Reference(
-        keys,
-        entries,
-        gammas,
-        *forks,
-        *lengths,
-        centres,
-        slopes,
-        factors,
-        inverses,
-        dimensions,
-        float(constant),
-    )  # type: ignore[call-arg]
+        keys=keys,
+        entries=entries,
+        gammas=gammas,
+        **topologies.fields,
+        length_centres=lengths[0],
+        length_spreads=lengths[1],
+        centres=centres,
+        slopes=slopes,
+        factors=factors,
+        inverse_factors=inverses,
+        dimensions=dimensions,
+        constant=float(constant),
+    )

@@ -38,10 +38,7 @@ MAX_SWEEPS = 100_000  # for each chain
 
 _CROSSING_EVERY = 4  # sweeps
 _HOTTEST = 0.003  # the power that a start is cooled from
-_UNGUIDED = Moves(
-    blocks=UNGUIDED_BLOCK_CHANCES, block_turns=16
-)  # a first fit to drifting draws would mislead
-_ON_ONE_TOPOLOGY = _UNGUIDED._replace(topologies=np.zeros(0))  # while a given start settles
+_UNGUIDED_TURNS = 2  # for each parameter, since a first reference that is fitted to drifting draws misleads
 
 Seed = tuple[int, ...]
 
@@ -113,6 +110,9 @@ class Sampler:
         self._chains, self._starts = chains, starts
         self._scouting = scouting and target.taxa > MAX_LISTED_TAXA
         self._vague = vague_reference(target)
+        self._unguided = Moves(
+            blocks=UNGUIDED_BLOCK_CHANCES, block_turns=_UNGUIDED_TURNS * max(target.dimensions, 1)
+        )
         self._reference: tuple[int, Reference] | None = None
 
     def rng(self, *key: int) -> np.random.Generator:
@@ -223,7 +223,8 @@ class Sampler:
         given, rng = chain < len(self._starts), self.rng(0, chain)
         state = new_state(self.target, self._starts[chain] if given else self.target.within, rng)
         powers = np.geomspace(_HOTTEST, 1, self.schedule.cooling)
-        self.runner.run(state, self._vague, powers, rng, moves=_ON_ONE_TOPOLOGY if given else _UNGUIDED)
+        moves = self._unguided._replace(topologies=np.zeros(0)) if given else self._unguided
+        self.runner.run(state, self._vague, powers, rng, moves=moves)
         return state
 
     def _turn(self, position: Position, reference: Reference) -> Position:
@@ -232,8 +233,7 @@ class Sampler:
         if position.crossing:
             sweeps = min(sweeps, _CROSSING_EVERY)
         count = (position.sweeps + sweeps) // position.stride - position.sweeps // position.stride
-
-        moves = None if position.round_start else _UNGUIDED
+        moves = None if position.round_start else self._unguided
 
         def move(chain: int) -> tuple[State, Draws]:
             state, draws = position.states[chain].copy(), empty_draws(self.target, count)
@@ -254,7 +254,9 @@ def load_kernels() -> None:
     """Compile the sampler or load it from the cache, before the work that needs it is timed."""
     checkpoint(0.0, "Loading the sampler")
     genes = (Gene("none", np.full((4, 1), MISSING, np.uint8)),)
-    Sampler(Target(genes, SubstitutionModel(), Priors()), seed=(0,), chains=1).started()
+    sampler = Sampler(Target(genes, SubstitutionModel(), Priors()), seed=(0,), chains=1)
+    sampler.run_round()
+    sampler.reference()
 
 
 def _extended(trace: Draws, draws: Draws) -> Draws:

@@ -38,18 +38,6 @@ WORST_SUPPORT_SE = 0.06  # a run that the cap on effort stops short of that stil
 MAX_SWEEPS = 3000  # for each chain; twice as many where WORST_SUPPORT_SE has not been reached
 
 _DRAWS, _SMALL_TAXA = 1000, 20  # a tree of up to so many taxa has twice the draws
-_SCHEDULE = Schedule(
-    diagnose_supports,
-    Moves(lengths=np.array([0.35, 0.1, 0.03]), block_turns=4),
-    burn_in=0.2,
-    most_draws=512,
-    cooling=16,
-    first_round=16,
-    scouts=3,
-    scouting=16,
-    inherited=8,
-    crossing_from=1000,
-)
 _INTEGRATING_ESS = 60  # chains that only guide a bridge can be short
 _GUIDING_DRAWS, _DRAWS_PER_CLADE = 240, 50
 _UNSCOUTED_CLADES = 5  # as many as 8 taxa have
@@ -138,6 +126,21 @@ def gene_marginal(
     return _integrate(absent, _guide(absent.pruned, seed), se)
 
 
+def _schedule(target: Target) -> Schedule:
+    """Topologies matter here, so lengths and parameters have half their usual share of a sweep."""
+    return Schedule(
+        diagnose_supports,
+        Moves(lengths=np.array([0.35, 0.1, 0.03]), block_turns=2 + target.dimensions // 4),
+        burn_in=0.2,
+        cooling=16,
+        first_round=16,
+        scouts=3,
+        scouting=16,
+        inherited=8,
+        crossing_from=1000,
+    )
+
+
 def _sample(target: Target, seed: int) -> tuple[GeneSample, Sampler]:
     draws, ess = _DRAWS * (1 + (target.taxa <= _SMALL_TAXA)), (0.5 / SUPPORT_SE) ** 2
 
@@ -148,7 +151,9 @@ def _sample(target: Target, seed: int) -> tuple[GeneSample, Sampler]:
     def diagnose(target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics:
         return diagnose_supports(target, thinned(chains), ess)
 
-    schedule = replace(_SCHEDULE, diagnose=diagnose, least_draws=draws / ess, most_draws=draws * 2 // 3)
+    schedule = replace(
+        _schedule(target), diagnose=diagnose, least_draws=draws / ess, most_draws=draws * 2 // 3
+    )
     sampler, problem = Sampler(target, seed=(seed,), scouting=True, schedule=schedule), ""
     try:
         sampler.converge(ess, max_sweeps=MAX_SWEEPS)
@@ -176,7 +181,7 @@ def _guide(target: Target, seed: int) -> Sampler:
     """Chains that only lead to a marginal likelihood. The more clades are open, the more draws it needs."""
     open_clades = target.taxa - 3 - len(target.within)
     draws = max(_GUIDING_DRAWS, _DRAWS_PER_CLADE * open_clades)
-    schedule = replace(_SCHEDULE, least_draws=draws / _INTEGRATING_ESS, most_draws=1024)
+    schedule = replace(_schedule(target), least_draws=draws / _INTEGRATING_ESS, most_draws=1024)
     return Sampler(target, seed=(seed,), scouting=open_clades > _UNSCOUTED_CLADES, schedule=schedule)
 
 

@@ -51,7 +51,7 @@ def topologies(draws: Draws) -> list[Topology]:
     return list(map(tuple, clades[internal[:, :-1]].tolist()))  # the last is the first taxon's edge
 
 
-def in_edge_order(draws: Draws, lengths: Floats) -> Floats:
+def in_edge_order(draws: Draws, lengths: NDArray) -> NDArray:
     """Each draw's lengths, in the order of `edge_clades`."""
     clades, index = distinct_clades(draws)
     ranks = np.where(draws.labels[..., CHILD] > 0, index + len(clades), index)

@@ -106,6 +106,11 @@ class Target:
     def rates(self) -> int:
         return 1 if self.treatment == FIXED else len(self.genes)
 
+    @property
+    def dimensions(self) -> int:
+        """The most coordinates in any block."""
+        return int(self.prior.free.sum(axis=1).max())
+
     @cached_property
     def models(self) -> tuple[SubstitutionModel, ...]:
         """Each gene's own."""
