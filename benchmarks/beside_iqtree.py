@@ -3,7 +3,8 @@
     python benchmarks/beside_iqtree.py [turtles] [plastid] [proteins] [100] [200] [--genes 10] [--folder DATA]
 
 A number stands for simulated genes of 1000 sites on that many taxa. Times are CPU seconds on one core, for
-genes spread evenly through each set. Both programs get each gene on its own taxa.
+genes spread evenly through each set. Both programs get each gene on its own taxa. A ! marks chains that
+did not converge.
 """
 
 import argparse
@@ -75,8 +76,8 @@ def main() -> None:
             theirs = iqtree_seconds(gene, model)
             totals += ours.cpu, theirs
             print(
-                f"| {gene.name} | {len(gene.states)} | {gene.sites} | {ours.cpu:.2f} | {ours.megabytes:.0f} | "
-                f"{sample.support_se:.3f}{' (not converged)' * bool(sample.problem)} | {theirs:.2f} |",
+                f"| {gene.name} | {len(gene.states)} | {gene.sites} | {ours.cpu:.2f} | "
+                f"{ours.megabytes:.0f} | {sample.support_se:.3f}{'!' * bool(sample.problem)} | {theirs:.2f} |",
                 flush=True,
             )
         print(f"| All of {name} | | | {totals[0]:.1f} | | | {totals[1]:.1f} |", flush=True)

@@ -13,6 +13,7 @@ import pytest
 
 from bfexplorer.data.genes import Gene
 from bfexplorer.inference.mcmc import length_moves, parameter_moves, tree_moves
+from bfexplorer.inference.mcmc.bridge import bennett
 from bfexplorer.inference.mcmc.chain import Chain, new_state, new_workspace
 from bfexplorer.inference.mcmc.fitting import fit_reference
 from bfexplorer.inference.mcmc.parsimony import new_parsimony
@@ -164,14 +165,16 @@ def test_moves_and_draws_keep_to_a_constraint_and_fill_it_evenly(backbone):
     )
     fitting = 15 if backbone else 105
     state, draws = guide.started().states[0], empty_draws(target, 3000)
-    Runner(target).run(state, reference, np.ones(3000), rng, draws=draws)
+    down = Runner(target).run(state, reference, np.ones(3000), rng, draws=draws)
     seen = topology_distribution(draws).probabilities
     assert len(seen) == fitting
     assert all(0b0000110 in topology for topology in seen)
     np.testing.assert_allclose(list(seen.values()), 1 / fitting, atol=6 * (1 / fitting / 3000) ** 0.5)
-    if backbone:  # with no data, the marginal likelihood of these trees is their prior probability
-        weights = np.exp(Runner(target).run(state, reference, np.zeros(20_000), rng, redraws=20_001))
-        assert weights.mean() == pytest.approx(15 / 105, abs=4 * weights.std() / 20_000**0.5)
+    # With no data, the marginal likelihood of these trees is their prior probability.
+    up = Runner(target).run(state, reference, np.zeros(10_000), rng, redraws=10_001)
+    found = bennett(up[None], down[None])[0]
+    assert found.se < 0.15
+    assert found.log_ml == pytest.approx(np.log(fitting / 105), abs=3 * found.se)
 
 
 def test_sampler_returns_the_prior():

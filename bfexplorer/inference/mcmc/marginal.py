@@ -10,7 +10,7 @@ from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.sampler import Sampler
 from bfexplorer.inference.mcmc.summaries import topology_distribution
 from bfexplorer.inference.mcmc.sweep import Draws, join_draws
-from bfexplorer.progress import part_of_the_work
+from bfexplorer.progress import checkpoint, part_of_the_work
 from bfexplorer.trees.distribution import TreeDistribution
 
 MAX_SWEEPS = 20_000  # for each chain
@@ -69,6 +69,7 @@ class Marginal:
             self._bridge = None
             self.__dict__.pop("posterior", None)
         self._reached = se
+        checkpoint(1.0)
 
     @property
     def estimate(self) -> Estimate:
