@@ -16,6 +16,7 @@ LAYERS = [
         "checks",
         "outputs",
         "records",
+        "packed",
         "interrupts",
         "progress",
         "threads",

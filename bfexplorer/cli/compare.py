@@ -1,30 +1,60 @@
-"""`bfexplorer compare`"""
+"""`bfexplorer compare`, and the options that every study of genes has."""
 
 import argparse
+from typing import Any
 
-from bfexplorer.cli.inputs import add_input_options, genes_from
+from bfexplorer.cli.inputs import add_input_options, genes_from, names
 from bfexplorer.cli.options import (
     add_inference_options,
     add_json_option,
-    add_models_option,
     add_threshold_option,
     inference_from,
     print_result,
     progress_bar,
 )
+from bfexplorer.cli.outputs import add_study_folder
 from bfexplorer.studies.genes.combinability import compare
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_gene_study_options(parser: argparse.ArgumentParser, folder: str = "--out") -> None:
     add_input_options(parser)
     add_inference_options(parser)
-    add_models_option(parser)
-    add_threshold_option(parser)
+    group = parser.add_argument_group("saving and scaling")
+    saving = "save each gene's fit here; the same command resumes, and other questions reuse the fits"
+    add_study_folder(parser, saving, flag=folder, group=group)
+    group.add_argument(
+        "--scheduler", metavar="ADDRESS", help="run on this Dask scheduler, not on local cores"
+    )
+    parser.add_argument("--outgroup", type=names, metavar="a,b", help="root every tree with these taxa")
     add_json_option(parser)
 
 
+def gene_study_from(arguments: argparse.Namespace, folder: str = "out") -> dict[str, Any]:
+    """Those options, as a study's keywords."""
+    given = {
+        "out": getattr(arguments, folder),
+        "scheduler": arguments.scheduler,
+        "outgroup": arguments.outgroup,
+    }
+    return inference_from(arguments) | given
+
+
+def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--models",
+        metavar="a,b",
+        help="from concatenated, hetero and separate (default: all, but see the docs above 8 taxa)",
+    )
+    add_threshold_option(parser)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_gene_study_options(parser)
+    add_verdict_options(parser)
+
+
 def run(arguments: argparse.Namespace) -> None:
-    settings = inference_from(arguments)
+    settings = gene_study_from(arguments)
     genes = genes_from(arguments)
     with progress_bar():
         result = compare(genes, models=arguments.models, threshold=arguments.threshold, **settings)

@@ -21,6 +21,8 @@ COMMANDS = {
     "inspect": "show the taxa and genes that files hold",
     "compare": "may these genes be analysed together? CONCATENATED, HETERO and SEPARATE compared",
     "pairs": "test every pair of genes, and find the groups that may be combined",
+    "branches": "where the genes disagree, branch by branch, and which sequences are suspect",
+    "hypotheses": "which genes favour which of some trees, and how strongly",
     "export": "write a MrBayes file that checks a comparison",
     "simulate": "simulate genes in species trees and compare the models on each replicate",
     "calibrate": "find the log Bayes factor cutoff at which both error rates are equal",

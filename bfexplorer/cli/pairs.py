@@ -3,8 +3,8 @@
 import argparse
 
 from bfexplorer.cli import compare
-from bfexplorer.cli.inputs import genes_from
-from bfexplorer.cli.options import inference_from, print_result, progress_bar
+from bfexplorer.cli.inputs import genes_from, names
+from bfexplorer.cli.options import print_result, progress_bar
 from bfexplorer.cli.outputs import add_output_folder
 from bfexplorer.data.exports.csv_tables import to_csv
 from bfexplorer.outputs import save_files
@@ -15,7 +15,14 @@ GROUP_FILES = ("README.txt", "names.csv", "group[0-9]*.fasta", "group[0-9]*.nex"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     compare.add_arguments(parser)
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler for the CONCATENATED pairs")
+    parser.add_argument(
+        "--refine",
+        action="append",
+        type=names,
+        default=[],
+        metavar="a,b",
+        help="above 8 taxa, give this pair of genes chains of its own; repeat it for more",
+    )
     add_output_folder(
         parser,
         "--export",
@@ -25,9 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settings = inference_from(arguments) | {
+    settings = compare.gene_study_from(arguments) | {
         "threshold": arguments.threshold,
-        "scheduler": arguments.scheduler,
+        "refine": arguments.refine,
     }
     genes = genes_from(arguments)
     with progress_bar():

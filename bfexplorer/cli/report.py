@@ -4,13 +4,14 @@ import argparse
 
 from bfexplorer.cli import compare
 from bfexplorer.cli.inputs import genes_from
-from bfexplorer.cli.options import inference_from, print_result, progress_bar
+from bfexplorer.cli.options import print_result, progress_bar
 from bfexplorer.cli.outputs import add_output_file
 from bfexplorer.reports.full_analysis import report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    compare.add_arguments(parser)
+    compare.add_gene_study_options(parser, "--fits")
+    compare.add_verdict_options(parser)
     add_output_file(
         parser,
         "--out",
@@ -28,7 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    settings = inference_from(arguments) | {"models": arguments.models, "threshold": arguments.threshold}
+    settings = compare.gene_study_from(arguments, "fits") | {
+        "models": arguments.models,
+        "threshold": arguments.threshold,
+    }
     genes = genes_from(arguments)
     with progress_bar():
         found = report(genes, other_priors=arguments.other_priors, **settings)

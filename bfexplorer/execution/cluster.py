@@ -40,7 +40,9 @@ def on_cluster(plan: Plan, done: Collection[int], scheduler: Any) -> Generator[l
             if time.monotonic() - measured > 5:
                 window, measured = max(MIN_IN_FLIGHT, 3 * sum(client.nthreads().values())), time.monotonic()
             for index in islice(indices, max(0, window - len(flying))):
-                future = client.submit(_replicate, plan, index, name, _VERSION, key=f"{name}-{index}")
+                future = client.submit(
+                    _replicate, plan.part(index), index, name, _VERSION, key=f"{name}-{index}"
+                )
                 flying[future] = index
                 future.add_done_callback(landed.put)
             if not flying:

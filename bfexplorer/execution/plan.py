@@ -59,6 +59,10 @@ class Plan:
             self, "count", checked_count("The number of replicates", self.count, 1, MAX_REPLICATES)
         )
 
+    def part(self, index: int) -> "Plan":
+        """What a worker must be sent to compute one replicate."""
+        return self
+
     def outcome(self, index: int) -> Outcome:
         """Compute one replicate, here and now."""
         seed = replicate_seed(self.seed, index)

@@ -71,7 +71,7 @@ class Pool:
         self._prepare = prepare
         self._processes: list[_Process] = []
         self._arrivals: deque[Job] = deque()
-        self._payloads: dict[Job, bytes] = {}  # the job served longest ago comes first
+        self._jobs: list[Job] = []  # the job served longest ago comes first
         self._tickets = itertools.count()
         self._closed = False
         self._thread = threading.Thread(target=self._manage, name="bfexplorer pool", daemon=True)
@@ -115,7 +115,7 @@ class Pool:
             while self._start_one():
                 pass
             self._hear()
-        for job in self._payloads:
+        for job in self._jobs:
             job.cancel()
         for process in self._processes:
             process.end()
@@ -126,16 +126,10 @@ class Pool:
 
     def _admit(self) -> None:
         while self._arrivals:
-            job = self._arrivals.popleft()
-            try:
-                self._payloads[job] = cloudpickle.dumps(job.function)
-            except Exception as error:
-                job.abort(WorkFailed(describe(error)))
+            self._jobs.append(self._arrivals.popleft())
 
     def _stop_cancelled(self) -> None:
-        self._payloads = {
-            job: payload for job, payload in self._payloads.items() if not (job.cancelled or job.finished)
-        }
+        self._jobs = [job for job in self._jobs if not (job.cancelled or job.finished)]
         for process in self._processes:
             for ticket, (job, index) in process.calls.items():
                 if job.cancelled and ticket not in process.stopping:
@@ -143,7 +137,7 @@ class Pool:
                     process.send(ticket, index, None)
 
     def _start_one(self) -> bool:
-        if not self._payloads:
+        if not self._jobs:
             return False
         # Dead workers are replaced only when there is work, so one that cannot start does not start forever.
         try:
@@ -151,20 +145,29 @@ class Pool:
         except Exception as error:  # no memory, say, or this is itself a worker of some pool
             if not self._processes:
                 reason = f"No worker process could start ({error}). With jobs=1, none is needed."
-                self._payloads.popitem()[0].abort(WorkFailed(reason))
+                self._jobs.pop().abort(WorkFailed(reason))
         if not self._processes:
             return False
         process = min(self._processes, key=lambda each: (len(each.calls), not each.warm))
-        for job in sorted(self._payloads, key=lambda each: each.running):
+        for job in sorted(self._jobs, key=lambda each: each.running):
             if len(process.calls) >= (1 if job.running else MAX_CALLS_PER_WORKER):
                 break
             if (index := job.next_index()) is not None:
-                ticket = next(self._tickets)
-                process.calls[ticket] = job, index
-                self._payloads[job] = self._payloads.pop(job)
-                process.send(ticket, index, self._payloads[job])
+                self._jobs.remove(job)
+                self._send(process, job, index)
                 return True
         return False
+
+    def _send(self, process: _Process, job: Job, index: int) -> None:
+        try:
+            payload = cloudpickle.dumps(job.plan.part(index).outcome if job.plan else job.function)
+        except Exception as error:
+            job.abort(WorkFailed(describe(error)))
+            return
+        ticket = next(self._tickets)
+        process.calls[ticket] = job, index
+        process.send(ticket, index, payload)
+        self._jobs.append(job)
 
     def _hear(self) -> None:
         if not self._processes:

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.inference.estimates import Estimate, Evidence, GeneSets, Precision, TopologyTests
+from bfexplorer.inference.estimates import Estimate, Evidence, Precision
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
+from bfexplorer.models.substitution import GeneModels, SubstitutionParameters
 from bfexplorer.trees.splits import EdgeLengths
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA, check_taxon_count
 
@@ -19,12 +19,6 @@ class Engine(Protocol):
     ) -> Evidence:
         """The marginal likelihoods of these genes, or of all. Work on each gene is kept for later calls."""
 
-    def topology_tests(self, first: GeneSets, second: GeneSets, precision: Precision) -> TopologyTests:
-        """Does each set of `first` share a topology with the matching set of `second`?
-
-        The two have no gene in common. Ask for the evidence of each gene alone first.
-        """
-
     def concatenated(self, members: Sequence[int], error_for: Callable[[float], float]) -> Estimate:
         """CONCATENATED alone, to the error that `error_for` allows a log marginal likelihood of its size."""
 
@@ -33,7 +27,7 @@ class Engine(Protocol):
 
 
 def engine_for(
-    gene_set: GeneSet, *, model: SubstitutionModel, priors: Priors, seed: int, threads: int = 1
+    gene_set: GeneSet, *, model: GeneModels, priors: Priors, seed: int, threads: int = 1
 ) -> Engine:
     check_taxon_count(len(gene_set.taxa))
     if len(gene_set.taxa) > MAX_LISTED_TAXA:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from bfexplorer.errors import InputError
 from bfexplorer.models.sharing import SEPARATE
-from bfexplorer.trees.distribution import TreeDistribution
+from bfexplorer.trees.distribution import Distribution, TreeDistribution
 from bfexplorer.trees.splits import EdgeLengths
+from bfexplorer.trees.topologies import MIN_TAXA
 
 MIN_SE = 0.001
 LEAST_INFORMATION = 5.0  # percent; with less, a gene has barely moved the topology posterior
@@ -45,6 +46,11 @@ class Precision:
 
     def for_log_bf(self, log_bf: float) -> float:
         return max(self.se, self.relative * abs(log_bf))
+
+
+def share_of_error(precision: Precision, genes: int) -> float:
+    """How much of `precision.se` each gene alone may have, so that their sum leaves room for a model's."""
+    return 1 / (2.2 if precision.relative else max(2.2, math.sqrt(2 * genes)))
 
 
 class Bound(StrEnum):
@@ -116,6 +122,11 @@ class BayesFactor:
         """False if it is a bound that leaves the sign open."""
         return self.bound in (None, Bound.UPPER if self.log_bf < 0 else Bound.LOWER)
 
+    @property
+    def caps(self) -> bool:
+        """Whether the true value is no higher, but for the error."""
+        return self.bound in (None, Bound.UPPER)
+
     def reversed(self) -> "BayesFactor":
         """The second model over the first."""
         return BayesFactor(-self.log_bf, self.se, opposite(self.bound))
@@ -142,24 +153,48 @@ class TopologyTests:
     def zeros(cls, count: int) -> "TopologyTests":
         return cls(np.zeros(count), np.zeros(count), np.full(count, None), np.zeros(count))
 
+    @property
+    def settled(self) -> NDArray[np.bool_]:
+        """False where a bound leaves the sign open."""
+        return ~self.bound.astype(bool) | (self.bound == np.where(self.log_bf < 0, Bound.UPPER, Bound.LOWER))
+
+    def copy(self) -> "TopologyTests":
+        return TopologyTests(*(each.copy() for each in vars(self).values()))
+
+    def __setitem__(self, index: int, factor: BayesFactor) -> None:
+        self.log_bf[index], self.se[index], self.bound[index] = factor.log_bf, factor.se, factor.bound
+
     def __getitem__(self, index: int) -> BayesFactor:
         return BayesFactor(float(self.log_bf[index]), float(self.se[index]), self.bound[index])
 
 
 @dataclass(frozen=True)
-class GeneEvidence:
-    """One gene alone: its marginal likelihood, its topology posterior, and its best topology's edges."""
+class GeneTrees:
+    """One gene's topology posterior and its best topology's edges, both on the taxa that the gene has."""
 
     name: str
-    estimate: Estimate
-    posterior: TreeDistribution
+    posterior: Distribution
     tree: EdgeLengths
-    enough_taxa: bool = True
+
+    @property
+    def enough_taxa(self) -> bool:
+        return self.posterior.present.bit_count() >= MIN_TAXA
 
     @property
     def informative(self) -> bool:
-        """Whether it says anything about the topology. Without four taxa, any preference is the prior's."""
-        return self.enough_taxa and self.posterior.information >= LEAST_INFORMATION
+        """Whether it says anything about the topology."""
+        return self.posterior.information >= LEAST_INFORMATION
+
+
+@dataclass(frozen=True)
+class GeneEvidence(GeneTrees):
+    """One gene alone, with its marginal likelihood."""
+
+    estimate: Estimate
+
+    @classmethod
+    def of(cls, trees: GeneTrees, estimate: Estimate) -> "GeneEvidence":
+        return cls(trees.name, trees.posterior, trees.tree, estimate)
 
 
 @dataclass(frozen=True)
@@ -170,7 +205,8 @@ class Evidence:
         models: The estimate of each model asked for.
         log_bf: For each pair of those models, in the order of MODELS, the first over the second.
         genes: Each gene alone.
-        shared_posteriors: The posterior of the shared topology, under CONCATENATED and HETERO if asked for.
+        shared_posteriors: The posterior of the shared topology, under CONCATENATED and HETERO where it was
+            listed or sampled. It places every taxon, whether or not any gene can.
         precise: False if the cap on effort came before the precision asked for. The errors are still true.
     """
 

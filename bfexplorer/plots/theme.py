@@ -16,8 +16,8 @@ SEQUENTIAL = "viridis"
 DIVERGING = (VERMILION, "#E69A5F", "#F3CDB0", "#EEEEEE", "#B5D6EA", "#64ACD7", BLUE)
 
 # As in Neupane et al.'s Figure 1. Shape repeats what colour says.
-MODEL_COLOURS = {CONCATENATED: BLUE, HETERO: GREEN, SEPARATE: VERMILION}
-MODEL_MARKERS = {CONCATENATED: "circle", HETERO: "square", SEPARATE: "triangle"}
+MODEL_COLOURS: dict[str, str] = {CONCATENATED: BLUE, HETERO: GREEN, SEPARATE: VERMILION}
+MODEL_MARKERS: dict[str, str] = {CONCATENATED: "circle", HETERO: "square", SEPARATE: "triangle"}
 
 _FONT = "system-ui, sans-serif"
 THEME = Theme(

@@ -9,22 +9,21 @@ from bfexplorer.data.names import counted, find_names, listing
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.studies.genes import verdicts
-from bfexplorer.studies.genes.combinability import Comparison
+from bfexplorer.studies.genes.comparison import Comparison
 from bfexplorer.studies.genes.congruence_result import Congruence
 from bfexplorer.studies.genes.sensitivity import PriorSensitivity
-from bfexplorer.trees.newick import to_newick
 
 Analysed = Congruence | Comparison  # one gene alone has no pairs
 
 GROUPS_NOTE = (
-    "Genes in a group share a topology. This is the best grouping found, under a prior in which a gene "
-    "joins a group in proportion to its size. Certainty is the probability of a gene's place, given the "
-    "places of the others."
+    "Genes in a group share a topology, and no group is itself in conflict. Up to 8 taxa this is the best "
+    "grouping found under a prior in which a gene joins a group in proportion to its size, and certainty is "
+    "the probability of a gene's place, given the places of the others."
 )
 OUTLIERS_NOTE = (
-    "Each gene is tested against all the others together. The log Bayes factor is for its having their "
-    "topology. An outlier is outside the largest group, and either falls short by 1 or more or has a clade "
-    "in conflict with that group."
+    "Each gene is tested against the others, less any suspects. The log Bayes factor is for its having their "
+    "topology. An outlier is a suspect, or is outside a group of most of the genes and either falls "
+    "short by 1 or more or firmly contradicts that group's tree."
 )
 TREES_NOTE = "Numbers are posterior probabilities of clades. Edge lengths are not to scale."
 SITES_NOTE = (
@@ -45,30 +44,21 @@ def headline(result: Analysed) -> str:
     if len(genes) == 1:
         return f"{genes[0].name} has a log marginal likelihood of {genes[0].estimate}."
     if kind == verdicts.CONFLICT:
-        sizes = [len(group.genes) for group in result.groups] if isinstance(result, Congruence) else []
-        groups = (
-            f" They form {len(sizes)} groups, of {_and(sizes)} genes." if 1 < len(sizes) < len(genes) else ""
-        )
-        return f"Conflict: do not analyse {these} together.{groups}"
+        return f"Conflict among {these}. {overall.verdict.advice}"
     if kind == verdicts.CONCATENATE:
         return f"Concatenate: {these} may be analysed together, with proportional edge lengths."
     if kind == verdicts.TOO_LITTLE_INFORMATION:
         return f"Too little information: the data cannot say whether {these} agree."
     if kind != verdicts.SAME_TOPOLOGY:
         return overall.verdict.text
-    if CONCATENATED in overall.evidence.models:
+    if overall.lengths and overall.lengths.settled:
         return f"Same topology, different edge lengths: analyse {these} together with unlinked edge lengths."
     return f"Same topology: {these} may be analysed together. Edge lengths have not been tested."
 
 
 def reasons(result: Analysed) -> str:
     overall = overall_of(result)
-    sentences = [overall.verdict.text]
-    if len(overall.evidence.genes) > 1:
-        sentences.append(
-            f"Dissonance is {overall.dissonance:.2f}, and mean information {overall.information:.0f}%."
-        )
-    return " ".join([*sentences, *overall.footnotes()])
+    return " ".join([overall.verdict.text, *overall.measures(), *overall.footnotes()])
 
 
 def graph_note(congruence: Congruence, model: str, over: str, threshold: float | None = None) -> str:
@@ -79,7 +69,8 @@ def graph_note(congruence: Congruence, model: str, over: str, threshold: float |
     return (
         f"{joined:,} of {counted(pairs, 'pair')} conflict: the log Bayes factor of {model.upper()} over "
         f"{over.upper()} is clearly under {level:g}{', or their clades disagree' * clades}. "
-        + f"CONCATENATED has not been computed for {counted(waiting, 'pair')}. " * bool(waiting)
+        + "Genes of one group are not joined for leaning apart by chance. " * (model == HETERO)
+        + f"There is no value yet, or only a bound, for {counted(waiting, 'pair')}. " * bool(waiting)
         + "Orange lines are strong conflicts, and grey ones weaker. "
         + "Arcs are groups, and orange names are outliers."
         + " Dots in the heat map mark clades that disagree." * clades
@@ -119,11 +110,17 @@ def selection_finding(result: Analysed, genes: tuple[str, ...]) -> str:
 
 
 def _pair_finding(congruence: Congruence, genes: list[int]) -> str:
-    index = int(np.argmax((congruence.pairs[0] == min(genes)) & (congruence.pairs[1] == max(genes))))
+    index = congruence.pair_index(*genes)
     sentences = [f"{congruence.verdict_kinds[index].capitalize()}."]
     for model in (HETERO, CONCATENATED):
         if factor := _pair_factor(congruence, model, index):
-            evidence = "a tie" if factor.tie else f"{verdicts.strength(factor.log_bf)} evidence"
+            evidence = (
+                "sign open"
+                if not factor.settled
+                else "a tie"
+                if factor.tie
+                else f"{verdicts.strength(factor.log_bf)} evidence"
+            )
             sentences.append(f"Log Bayes factor of {model.upper()} over SEPARATE: {factor} ({evidence}).")
     return " ".join(sentences + ["Well supported clades conflict."] * bool(congruence.clashes[index]))
 
@@ -140,14 +137,10 @@ def groups_table(congruence: Congruence, whole: bool = False) -> pd.DataFrame:
         {
             "group": number,
             "size": len(group.genes),
-            "verdict": group.comparison.verdict.kind if len(group.genes) > 1 else "one gene",
+            "verdict": group.verdict_kind,
             "edge lengths in exports": group.edges,
             "genes": ", ".join(group.genes) if whole else listing(group.genes, 6),
-            **(
-                {"tree": to_newick(group.tree, congruence.overall.taxa, support=group.support)}
-                if whole
-                else {}
-            ),
+            **({"tree": group.newick} if whole else {}),
         }
         for number, group in enumerate(congruence.groups, start=1)
     )
@@ -212,11 +205,6 @@ def priors_table(sensitivity: PriorSensitivity) -> pd.DataFrame:
             {"priors": name, "verdict": comparison.verdict.kind} | (factors if evidence.genes[1:] else alone)
         )
     return pd.DataFrame(rows)
-
-
-def _and(numbers: list[int]) -> str:
-    *first, last = (f"{number:,}" for number in numbers)
-    return listing([*first, last], 6) if len(numbers) > 6 else f"{', '.join(first)} and {last}"
 
 
 _PLAIN = {"log_ml": "log marginal likelihood", "se": "standard error", "best_topology": "best topology"}

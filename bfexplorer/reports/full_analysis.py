@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bfexplorer.data.genes import GeneSet
+from bfexplorer.execution.plan import Folder
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.sharing import MODELS
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels
 from bfexplorer.outputs import save_file
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.reports import findings
@@ -64,14 +64,17 @@ class Report(Result):
 def report(
     gene_set: GeneSet,
     *,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     priors: Priors = Priors(),
-    models: str | Sequence[str] = MODELS,
+    models: str | Sequence[str] | None = None,
     se: float | None = None,
     threshold: float = 0.0,
     other_priors: bool = False,
     seed: int | None = None,
+    outgroup: str | Sequence[str] | None = None,
     jobs: int | None = None,
+    out: Folder | None = None,
+    scheduler: Any = None,
 ) -> Report:
     """Run `compare_pairs`, and find the sites behind the three strongest outliers, or the worst conflict.
 
@@ -82,7 +85,9 @@ def report(
     study = compare_pairs if len(gene_set.genes) > 1 else compare
     share = 0.6 if other_priors else 1.0
     with part_of_the_work(0, share):
-        result = study(gene_set, **settings, se=se, seed=seed, jobs=jobs)
+        result = study(
+            gene_set, **settings, se=se, outgroup=outgroup, seed=seed, jobs=jobs, out=out, scheduler=scheduler
+        )
     checks: list[Result] = [
         examine_conflict(gene_set, result=result, genes=genes) for genes in _worth_examining(result)
     ]

@@ -8,9 +8,9 @@ import numpy as np
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.names import counted
 from bfexplorer.inference.estimates import LEAST_INFORMATION
-from bfexplorer.models.priors import Priors
+from bfexplorer.models.blocks import priors_in_words
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import models_for
 from bfexplorer.reports.findings import Analysed, overall_of
 from bfexplorer.results import Result
 from bfexplorer.studies.genes.bootstrap import BootstrapTest
@@ -22,7 +22,7 @@ from bfexplorer.studies.genes.verdicts import POSITIVE
 from bfexplorer.trees.clade_table import FIRM_SUPPORT
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
-_SHARING = {
+_SHARING: dict[str, str] = {
     CONCATENATED: "one topology and one set of edge lengths, with a rate multiplier for each gene",
     HETERO: "one topology, with edge lengths for each gene",
     SEPARATE: "a topology and edge lengths for each gene",
@@ -45,36 +45,9 @@ def methods_paragraph(result: Analysed, *, genes: GeneSet, checks: Sequence[Resu
 
 def prior_terms(comparison: Comparison) -> dict[str, str]:
     """Each prior that this analysis used, by what it is on."""
-    priors, model = comparison.analysis.priors, SubstitutionModel.parse(comparison.analysis.model)
-    terms = {"topologies": "uniform", **_edge_priors(priors)}
-    if model.family == "GTR":
-        terms["exchangeabilities"] = _named("Dirichlet", priors.exchangeabilities)
-    if model.family == "HKY":
-        terms["kappa / (1 + kappa)"] = _named("Beta", priors.kappa)
-    if model.family != "JC":
-        terms["base frequencies"] = _named("Dirichlet", priors.frequencies)
-    if model.gamma:
-        terms["the gamma shape"] = f"Exponential(mean {1 / priors.shape_rate:g})"
-    if model.invariant:
-        terms["the proportion of invariant sites"] = _named("Beta", priors.invariant)
-    if CONCATENATED in comparison.evidence.models and len(comparison.evidence.genes) > 1:
-        terms["rate multipliers weighted by sites"] = (
-            f"symmetric Dirichlet({priors.multiplier_concentration:g})"
-        )
-    return terms
-
-
-def _edge_priors(priors: Priors) -> dict[str, str]:
-    if priors.edge_rate is not None:
-        return {"each edge length": f"Exponential(mean {1 / priors.edge_rate:g})"}
-    return {
-        "tree length": f"Gamma(shape {priors.tree_length_shape:g}, rate {priors.tree_length_rate:g})",
-        "edge length proportions": f"symmetric Dirichlet({priors.edge_concentration:g})",
-    }
-
-
-def _named(distribution: str, values: Sequence[float]) -> str:
-    return f"{distribution}({', '.join(f'{value:g}' for value in values)})"
+    multipliers = CONCATENATED in comparison.evidence.models and len(comparison.evidence.genes) > 1
+    analysis = comparison.analysis
+    return priors_in_words(analysis.priors, models_for(analysis.model).blocks, multipliers=multipliers)
 
 
 def _data(genes: GeneSet) -> Iterator[str]:
@@ -85,13 +58,12 @@ def _data(genes: GeneSet) -> Iterator[str]:
 
 
 def _models(comparison: Comparison) -> Iterator[str]:
-    model, several = SubstitutionModel.parse(comparison.analysis.model), len(comparison.evidence.genes) > 1
+    model, several = models_for(comparison.analysis.model), len(comparison.evidence.genes) > 1
     if several:
         models = ", ".join(f"{name.upper()} ({_SHARING[name]})" for name in comparison.evidence.models)
         yield f"Following Neupane et al. (2019), we estimated marginal likelihoods under {models}."
-    gamma = f", with {model.categories} discrete gamma rate categories (Yang 1994)" * model.gamma
-    own = ", and each gene had its own parameters" * (several and str(model) != "JC")
-    yield f"The substitution model was {model}{gamma}{own}."
+    own = ", and each gene had its own parameters" * (several and bool(model.blocks))
+    yield f"The substitution model was {model.description}{own}."
     yield f"Priors were {'; '.join(f'{prior} on {what}' for what, prior in prior_terms(comparison).items())}."
 
 

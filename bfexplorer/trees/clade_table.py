@@ -7,7 +7,7 @@ from functools import cache
 from itertools import combinations
 
 from bfexplorer.progress import checkpoint
-from bfexplorer.trees.distribution import TreeDistribution, log_rooted_topologies, merge
+from bfexplorer.trees.distribution import Distribution, TreeDistribution, log_rooted_topologies, merge
 from bfexplorer.trees.splits import Topology, compatible, members
 
 FIRM_SUPPORT = 0.95
@@ -36,7 +36,7 @@ class CladeShare:
     dissonance: float
 
 
-def supported_clades(distribution: TreeDistribution, threshold: float = FIRM_SUPPORT) -> Topology:
+def supported_clades(distribution: Distribution, threshold: float = FIRM_SUPPORT) -> Topology:
     """The clades with at least this probability. Above one half they form a tree, perhaps with polytomies."""
     floor = threshold - 1e-9  # probabilities are sums, so 19 trees of 20 can fall a hair short of 0.95
     firm = (clade for clade, probability in distribution.clade_probabilities.items() if probability >= floor)

@@ -82,9 +82,9 @@ def from_counts(
     for counts in samples:
         total = sum(counts.values())
         frequencies = {topology: count / total for topology, count in counts.items()}
-        distributions.append(SampledDistribution(taxon_count, frequencies, rooted, numbers))
+        distributions.append(SampledDistribution(taxon_count, frequencies, rooted, numbers=numbers))
     if len(distributions) == 1:
         return distributions, distributions[0]
     return distributions, SampledDistribution(
-        taxon_count, merge(distributions).probabilities, rooted, numbers
+        taxon_count, merge(distributions).probabilities, rooted, numbers=numbers
     )

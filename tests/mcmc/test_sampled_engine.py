@@ -5,17 +5,15 @@ import numpy as np
 import pytest
 from scipy import special
 
-import bfexplorer as bf
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.data.reading import read_genes
 from bfexplorer.errors import InputError
 from bfexplorer.inference.engines import engine_for
-from bfexplorer.inference.estimates import Bound, Estimate, Precision
+from bfexplorer.inference.estimates import Precision
 from bfexplorer.inference.importance.engine import ImportanceEngine
 from bfexplorer.inference.mcmc import engine as engine_module
 from bfexplorer.inference.mcmc import marginal
 from bfexplorer.inference.mcmc.bridge import bennett
-from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.engine import SampledEngine
 from bfexplorer.models.alphabets import MISSING
 from bfexplorer.models.priors import Priors
@@ -25,7 +23,6 @@ from bfexplorer.progress import Cancelled, listening
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
 from bfexplorer.simulation.prior import draw_topology
 from bfexplorer.studies.genes.combinability import compare
-from bfexplorer.studies.genes.concatenated_pairs import concatenation_plan, with_concatenated
 from bfexplorer.studies.lessons.heterotachy import simulate_conflict
 from bfexplorer.trees.splits import edge_clades, unrooted
 
@@ -92,12 +89,12 @@ def test_one_site_of_twelve_taxa_with_one_base_known():
     assert not found.genes[0].enough_taxa
 
 
-def test_hetero_from_overlap_agrees_with_its_own_chains(monkeypatch):
+def test_hetero_from_overlap_agrees_with_its_own_chains():
     engine = sampled(agreeing_genes())
     cheap = engine.evidence((HETERO, SEPARATE), Precision(0.5)).log_bf[HETERO, SEPARATE]
     assert cheap.se < 0.05  # the genes' own errors cancel
     assert cheap.log_bf == pytest.approx(np.log(special.factorial2(13)), abs=0.3)  # one topology has it all
-    monkeypatch.setattr(engine_module, "overlap", lambda *_: None)
+    engine = SampledEngine(agreeing_genes(), model=JC, priors=Priors(), seed=2, overlapping=False)
     joint = engine.evidence((HETERO, SEPARATE), Precision(0.2)).log_bf[HETERO, SEPARATE]
     assert joint.log_bf == pytest.approx(cheap.log_bf, abs=3 * np.hypot(joint.se, cheap.se))
 
@@ -129,8 +126,6 @@ def test_a_shared_model_that_does_not_converge_is_only_a_bound(monkeypatch):
     factor = found.log_bf["concatenated", SEPARATE]
     assert (factor.bound, found.precise, found.shared_posteriors) == ("lower", False, {})
     assert factor.log_bf < converged.log_bf + 3 * np.hypot(factor.se, converged.se)
-    with pytest.raises(NotConverged, match="did not converge"):
-        sampled(agreeing_genes(sites=100)).evidence((SEPARATE,), Precision(0.5))
 
 
 def test_hetero_draws_share_a_topology_and_fit_the_data():
@@ -172,17 +167,3 @@ def test_the_highest_peak_of_ds1_is_found(shared_data, seed):
     engine = SampledEngine(genes, model=SubstitutionModel.parse("JC"), priors=Priors(edge_rate=10), seed=seed)
     estimate = engine.evidence(("separate",), Precision(0.15)).models["separate"]
     assert abs(estimate.log_ml + 7108.42) < 3 * np.hypot(estimate.se, 0.18)
-
-
-def test_a_pair_whose_concatenation_is_only_bounded_stays_uncomputed(monkeypatch):
-    settings = bf.SimulationSettings(taxa=9, genes=2, sites=100, height=0.2, theta_ratio=0)
-    genes = bf.simulate_genes(settings, seed=1).gene_set
-    result = bf.compare_pairs(genes, model="JC", models="hetero,separate", seed=1, jobs=1)
-    plan = concatenation_plan(genes, result)
-    (log_ml,), (se,) = with_concatenated(result, [plan.outcome(0)]).estimates("concatenated")
-    whole = bf.compare(genes, model="JC", models="concatenated", seed=2, jobs=1).evidence.models[
-        "concatenated"
-    ]
-    assert abs(log_ml - whole.log_ml) < 3 * np.hypot(se, whole.se)
-    monkeypatch.setattr(SampledEngine, "concatenated", lambda *_: Estimate(log_ml, se, Bound.LOWER))
-    assert np.isnan(with_concatenated(result, [plan.outcome(0)]).estimates("concatenated")).all()

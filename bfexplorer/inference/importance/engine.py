@@ -28,8 +28,7 @@ from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MULTIPLIERS, SEPARATE, Part, parse_models
 from bfexplorer.models.substitution import GeneModels, SubstitutionParameters
 from bfexplorer.progress import part_of_the_work
-from bfexplorer.trees.splits import EdgeLengths, Topology
-from bfexplorer.trees.topologies import MIN_TAXA
+from bfexplorer.trees.splits import EdgeLengths, Topology, mask_of, restricted_edges
 
 
 class ImportanceEngine:
@@ -144,10 +143,10 @@ class ImportanceEngine:
         alone = self.alone[gene]
         row, best = alone.rows[0], int(alone.shares().argmax())
         tree = row.target.edge_lengths(row.space.topologies[best], row.mode(best)[0])
-        name, estimate = self.gene_set.genes[gene].name, Reading.of([alone]).estimate()
-        return GeneEvidence(
-            name, estimate, alone.posterior(), tree, row.target.present.bit_count() >= MIN_TAXA
-        )
+        data = self.gene_set.genes[gene]
+        present = mask_of(np.flatnonzero(data.present))
+        posterior, estimate = alone.posterior().on(present), Reading.of([alone]).estimate()
+        return GeneEvidence(data.name, posterior, restricted_edges(tree, present), estimate)
 
     def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
         hetero = self.sum_for(*HETERO.parts(range(len(self.alone))))

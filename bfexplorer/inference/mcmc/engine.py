@@ -1,199 +1,193 @@
-"""Marginal likelihoods of the three models on up to 64 taxa, from chains and annealing."""
+"""Marginal likelihoods on up to 64 taxa, from the genes' fits and from chains of several."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.inference.estimates import (
     BayesFactor,
-    Bound,
     Estimate,
     Evidence,
     GeneEvidence,
-    GeneSets,
     Precision,
-    TopologyTests,
-    bound_of_sum,
-    opposite,
+    share_of_error,
 )
-from bfexplorer.inference.mcmc.diagnostics import NotConverged
+from bfexplorer.inference.fits import GeneFit, own_rows, sampled_fit
 from bfexplorer.inference.mcmc.marginal import Marginal
-from bfexplorer.inference.mcmc.overlap import Overlap, Visits, overlap
+from bfexplorer.inference.mcmc.overlap import Overlaps
 from bfexplorer.inference.mcmc.sampler import CHAINS, Sampler, load_kernels
-from bfexplorer.inference.mcmc.summaries import as_trees, gene_coordinates, gene_edges, mean_edges
-from bfexplorer.inference.mcmc.target import MULTIPLIERS, UNLINKED, Target
+from bfexplorer.inference.mcmc.summaries import as_trees, gene_coordinates, gene_edges
+from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.likelihood.partials_model import to_parameters
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE
-from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
+from bfexplorer.models.sharing import CONCATENATED, HETERO, TREATMENTS, UNLINKED, Part, parse_models
+from bfexplorer.models.substitution import GeneModels, SubstitutionParameters
 from bfexplorer.progress import checkpoint, part_of_the_work
 from bfexplorer.threads import run_each
-from bfexplorer.trees.splits import EdgeLengths, edge_clades
-from bfexplorer.trees.topologies import MIN_TAXA
+from bfexplorer.trees.clade_table import supported_clades
+from bfexplorer.trees.splits import EdgeLengths, Topology, resolved
 
-GENE_ESS = 200  # a gene's draws serve every later question
 SHARED_ESS = 100
 
 _LOOSEST_SE = 1.0
 _ROUNDS = 4
 
-Term = Marginal | Overlap  # a model's log marginal likelihood is a sum of independent terms
+
+class Known(NamedTuple):
+    """A term that no more work will change."""
+
+    estimate: Estimate
+
+
+Term = Marginal | Known  # a model's log marginal likelihood is a sum of independent terms
 
 
 class SampledEngine:
-    """Keeps each gene's chains and estimate, so later questions cost less. Ask from one thread at a time."""
+    """Ask from one thread at a time.
+
+    Args:
+        fits: Each gene's, with its estimate. Without them, the genes are fitted when first asked about.
+        known: Parts whose marginal likelihoods are at hand, and so need no chains.
+        overlapping: Whether a pair's HETERO may come from its two fits, where that is precise enough.
+    """
 
     def __init__(
-        self, gene_set: GeneSet, *, model: SubstitutionModel, priors: Priors, seed: int, threads: int = 1
+        self,
+        gene_set: GeneSet,
+        *,
+        model: GeneModels,
+        priors: Priors,
+        seed: int,
+        threads: int = 1,
+        fits: Sequence[GeneFit] = (),
+        known: Mapping[Part, Estimate] | None = None,
+        overlapping: bool = True,
     ) -> None:
         self.gene_set, self.model, self.priors, self.threads = gene_set, model, priors, threads
-        self._seed = seed
-        self._alone: dict[int, Marginal] = {}
-        self._summaries: dict[int, tuple[object, Visits, EdgeLengths]] = {}
-        self._tested: dict[tuple[tuple[int, ...], Precision], tuple[BayesFactor, float]] = {}
+        self._seed, self._fits, self._overlapping = seed, fits, overlapping
+        self._known = {part: Known(estimate) for part, estimate in (known or {}).items()}
 
     def evidence(
         self, models: tuple[str, ...], precision: Precision, members: Sequence[int] | None = None
     ) -> Evidence:
-        members = range(len(self.gene_set.genes)) if members is None else members
-        shared = [model for model in models if model != SEPARATE and len(members) > 1]
-        targets = {model: self._target(model, members) for model in shared}  # too large a one is refused now
-        load_kernels()
-        alone = [self._gene(gene) for gene in members]
-        terms: dict[str, list[Term]] = {model: [*alone] for model in (*models, SEPARATE)}
-        first_share = 0.9 / (1 + len(shared))
-        self._refine(dict.fromkeys(alone, _LOOSEST_SE), 0.0, first_share)
-        for model, target in targets.items():
-            cheap = self._overlap(members, precision) if model == HETERO else None
-            terms[model] = [*alone, cheap] if cheap else [self._shared(model, target, members)]
-        joint = [terms[model][0] for model in shared if len(terms[model]) == 1]
-        self._refine(dict.fromkeys(_marginals(joint), _LOOSEST_SE), first_share, 0.9)
-
+        members, models = (
+            range(len(self.gene_set.genes)) if members is None else members,
+            parse_models(models),
+        )
+        parts = {model: model.parts(members) for model in models}
+        for part in {
+            part for each in parts.values() for part in each if len(part.genes) > 1
+        } - self._known.keys():
+            self._target(part)  # too large a one is refused now
+        begun = 0.0 if self._fits else 0.4
+        with part_of_the_work(0.0, begun):
+            overlaps = Overlaps(self._fitted(precision), self.priors)
+        alone = {gene: Known(overlaps.alone(gene, len(self.gene_set.taxa))) for gene in members}
+        terms: dict[str, list[Term]] = {
+            model: [term for part in parts[model] for term in self._terms(part, alone, overlaps, precision)]
+            for model in models
+        }
+        joint = [term for each in terms.values() for term in each if isinstance(term, Marginal)]
+        self._refine(dict.fromkeys(joint, _LOOSEST_SE), begun, 0.9)
         for done in range(_ROUNDS):
-            self._refine(_goals(terms, models, precision), 1 - 0.1 / 4**done, 1 - 0.025 / 4**done)
-        factors = {(a, b): _bayes_factor(terms[a], terms[b]) for a, b in combinations(models, 2)}
-        estimates = {model: _total(terms[model]) for model in models}
-        sources = {model: terms[model][-1] for model in models if model != SEPARATE}
+            self._refine(_goals(terms, precision), 1 - 0.1 / 4**done, 1 - 0.025 / 4**done)
+        estimates = {model: _total(each) for model, each in terms.items()}
         return Evidence(
             models=estimates,
-            log_bf=factors,
-            genes=tuple(self._gene_evidence(gene) for gene in members),
+            log_bf={(a, b): _bayes_factor(terms[a], terms[b]) for a, b in combinations(models, 2)},
+            genes=tuple(GeneEvidence.of(self._fits[gene].trees, alone[gene].estimate) for gene in members),
             shared_posteriors={
-                model: term.posterior for model, term in sources.items() if not getattr(term, "problem", "")
+                model: term.posterior
+                for model, (term, *others) in terms.items()
+                if isinstance(term, Marginal) and not others and not term.problem
             },
-            precise=not _goals(terms, models, precision)
-            and not any(estimate.bound for estimate in estimates.values()),
+            precise=not _shortfalls(terms, precision) and not any(each.bound for each in estimates.values()),
         )
 
-    def topology_tests(self, first: GeneSets, second: GeneSets, precision: Precision) -> TopologyTests:
-        tests = TopologyTests.zeros(len(first))
-        for index, (one, other) in enumerate(zip(first, second, strict=True)):
-            checkpoint(index / len(first), "Testing topologies")
-            joint, tests.joint_se[index] = self._sharing([*one, *other], precision)
-            parts = [self._sharing(genes, precision)[0] for genes in (one, other)]
-            tests.log_bf[index] = joint.log_bf - sum(part.log_bf for part in parts)
-            tests.se[index] = math.hypot(joint.se, *(part.se for part in parts))
-            tests.bound[index] = bound_of_sum([joint.bound, *(opposite(part.bound) for part in parts)])
-        return tests
-
     def concatenated(self, members: Sequence[int], error_for: Callable[[float], float]) -> Estimate:
-        target = self._target(CONCATENATED, members)
-        load_kernels()
-        marginal = self._shared(CONCATENATED, target, members)
+        marginal = self._shared(*CONCATENATED.parts(members))
         marginal.refine(_LOOSEST_SE)
         marginal.refine(error_for(marginal.estimate.log_ml))
         return marginal.estimate
 
     def hetero_draws(self, count: int) -> list[list[tuple[EdgeLengths, SubstitutionParameters]]]:
-        members = range(len(self.gene_set.genes))
-        draws = self._shared(HETERO, self._target(HETERO, members), members).draws()
+        genes = self.gene_set.genes
+        draws = self._shared(*HETERO.parts(range(len(genes)))).draws()
         draws = draws.select(np.resize(np.random.default_rng(self._seed).permutation(draws.size), count))
         by_gene = [
             zip(
-                as_trees(draws, gene_edges(draws, gene)),
-                (to_parameters(values, self.model) for values in gene_coordinates(draws, gene)),
+                as_trees(draws, gene_edges(draws, index)),
+                (
+                    to_parameters(values, self.model.of(gene.alphabet), gene.states)
+                    for values in gene_coordinates(draws, index)
+                ),
                 strict=True,
             )
-            for gene in members
+            for index, gene in enumerate(genes)
         ]
-        return [list(genes) for genes in zip(*by_gene, strict=True)]
+        return [list(each) for each in zip(*by_gene, strict=True)]
 
-    def _sharing(self, genes: Sequence[int], precision: Precision) -> tuple[BayesFactor, float]:
-        """HETERO over SEPARATE for these genes, and HETERO's own error."""
-        members = tuple(sorted(map(int, genes)))
-        if len(members) == 1:
-            return BayesFactor(0.0, 0.0), 0.0
-        if (members, precision) not in self._tested:
-            found = self.evidence((HETERO, SEPARATE), precision, members)
-            self._tested[members, precision] = found.log_bf[HETERO, SEPARATE], found.models[HETERO].se
-        return self._tested[members, precision]
+    def _fitted(self, precision: Precision) -> Sequence[GeneFit]:
+        genes, taxa = self.gene_set.genes, self.gene_set.taxa
+        se = precision.se * share_of_error(precision, len(genes))
 
-    def _target(self, model: str, members: Sequence[int]) -> Target:
-        genes = tuple(self.gene_set.genes[gene] for gene in members)
-        return Target(genes, self.model, self.priors, MULTIPLIERS if model == CONCATENATED else UNLINKED)
+        def fit(index: int) -> GeneFit:
+            checkpoint(index / len(genes), "Each gene alone")
+            own, rows = own_rows(genes[index], taxa)
+            with part_of_the_work(index / len(genes), (index + 1) / len(genes)):
+                seed = hash((self._seed, index)) % 2**48
+                record = sampled_fit(own, self.model.of(own.alphabet), self.priors, seed, se)
+            return GeneFit(genes[index], record, rows, str(seed))
 
-    def _gene(self, gene: int) -> Marginal:
-        if gene not in self._alone:
-            seed = (self._seed, MODELS.index(SEPARATE), gene)
-            sampler = Sampler(self._target(SEPARATE, [gene]), seed=seed, threads=self.threads, scouting=True)
-            self._alone[gene] = Marginal(sampler, GENE_ESS, required=True)
-        return self._alone[gene]
+        self._fits = self._fits or run_each(fit, range(len(genes)), self.threads)
+        return self._fits
 
-    def _shared(self, model: str, target: Target, members: Sequence[int]) -> Marginal:
+    def _terms(
+        self, part: Part, alone: dict[int, Known], overlaps: Overlaps, precision: Precision
+    ) -> list[Term]:
+        if len(part.genes) == 1:
+            return [alone[part.genes[0]]]
+        if part in self._known:
+            return [self._known[part]]
+        if len(part.genes) == 2 and part.edges == UNLINKED and self._overlapping:
+            factor = overlaps.test(*part.genes).hetero_over_separate
+            every_taxon = np.any([self.gene_set.genes[gene].present for gene in part.genes], axis=0).all()
+            if every_taxon and not factor.bound and factor.se <= 0.6 * precision.se:
+                return [*(alone[gene] for gene in part.genes), Known(Estimate(factor.log_bf, factor.se))]
+        return [self._shared(part)]
+
+    def _target(self, part: Part) -> Target:
+        genes = tuple(self.gene_set.genes[gene] for gene in part.genes)
+        return Target(genes, self.model, self.priors, part.edges)
+
+    def _shared(self, part: Part) -> Marginal:
+        load_kernels()
+        seed = (self._seed, TREATMENTS.index(part.edges), len(part.genes), *part.genes)
+        starts = self._starts(part.genes) if self._fits else []
+        return Marginal(
+            Sampler(self._target(part), seed=seed, threads=self.threads, starts=starts, scouting=True),
+            SHARED_ESS,
+        )
+
+    def _starts(self, members: Sequence[int]) -> list[Topology]:
         """Some chains start on the trees of the genes that disagree most, so that no peak is missed."""
-        posteriors = [self._gene(gene).posterior for gene in members]
-        firm = [{clade for clade, p in each.clade_probabilities.items() if p > 0.9} for each in posteriors]
+        posteriors = [self._fits[gene].trees.posterior for gene in members]
+        firm = [set(supported_clades(each, 0.9)) for each in posteriors]
         chosen = [max(range(len(firm)), key=lambda gene: len(firm[gene]))]
         while len(chosen) < min(len(firm), CHAINS - 1):
             others = sorted(set(range(len(firm))) - set(chosen))
             chosen.append(max(others, key=lambda gene: min(len(firm[gene] - firm[each]) for each in chosen)))
-        starts = [posteriors[gene].best for gene in chosen]
-        seed = (self._seed, MODELS.index(model), len(members), *members)
-        return Marginal(
-            Sampler(target, seed=seed, threads=self.threads, starts=starts, scouting=True), SHARED_ESS
-        )
-
-    def _summary(self, gene: int) -> tuple[Visits, EdgeLengths]:
-        """A gene's visits and best tree, worked out again only if its chains have run on."""
-        marginal = self._gene(gene)
-        if gene not in self._summaries or self._summaries[gene][0] is not marginal.posterior:
-            draws, posterior = marginal.draws(), marginal.posterior
-            means = mean_edges(draws, gene_edges(draws, 0))
-            tree = {clade: means[clade] for clade in edge_clades(posterior.best, posterior.taxon_count)}
-            self._summaries[gene] = posterior, Visits.of(draws, CHAINS), tree
-        return self._summaries[gene][1:]
-
-    def _gene_evidence(self, gene: int) -> GeneEvidence:
-        marginal, data = self._gene(gene), self.gene_set.genes[gene]
-        tree, enough_taxa = self._summary(gene)[1], bool(data.present.sum() >= MIN_TAXA)
-        return GeneEvidence(data.name, marginal.estimate, marginal.posterior, tree, enough_taxa)
-
-    def _overlap(self, members: Sequence[int], precision: Precision) -> Overlap | None:
-        found = overlap([self._summary(gene)[0] for gene in members], len(self.gene_set.taxa))
-        return found if found and found.estimate.se <= 0.6 * precision.se else None
+        return [resolved(posteriors[gene].best, (1 << len(self.gene_set.taxa)) - 1) for gene in chosen]
 
     def _refine(self, goals: dict[Marginal, float], start: float, stop: float) -> None:
-        """One after another, each on its chains' threads; or several at once, if there are cores to spare."""
-        marginals, together = list(goals), max(1, self.threads // CHAINS)
-        work = np.cumsum([0, *(marginal.sampler.target.work for marginal in marginals)])
-        for first in range(0, len(marginals), together):
-            batch = marginals[first : first + together]
-            span = start + (stop - start) * work[[first, first + len(batch)]] / work[-1]
-            with part_of_the_work(span[0], span[1], _doing(batch[0].sampler.target)):
-                run_each(lambda marginal: marginal.refine(goals[marginal]), batch, together)
-
-
-def _doing(target: Target) -> str:
-    if len(target.genes) == 1:
-        return f"Sampling {target.genes[0].name}"
-    return f"Sampling {(CONCATENATED if target.treatment == MULTIPLIERS else HETERO).upper()}"
-
-
-def _marginals(terms: Iterable[Term]) -> list[Marginal]:
-    return [term for term in terms if isinstance(term, Marginal)]
+        for done, (marginal, se) in enumerate(goals.items()):
+            span = start + (stop - start) * np.array([done, done + 1]) / len(goals)
+            with part_of_the_work(span[0], span[1], "Sampling the genes together"):
+                marginal.refine(se)
 
 
 def _total(terms: Sequence[Term]) -> Estimate:
@@ -207,28 +201,25 @@ def _only_in(first: Sequence[Term], second: Sequence[Term]) -> list[Term]:
 
 def _bayes_factor(first: Sequence[Term], second: Sequence[Term]) -> BayesFactor:
     """Terms that both models hold cancel, errors and all."""
-    factor = BayesFactor.between(_total(_only_in(first, second)), _total(_only_in(second, first)))
-    if factor.bound == Bound.UNKNOWN:
-        raise NotConverged(
-            "Two of the models could only be bounded from below, so neither can be put above the other. "
-            "Compare fewer models, genes or taxa, or try a simpler substitution model."
-        )
-    return factor
+    return BayesFactor.between(_total(_only_in(first, second)), _total(_only_in(second, first)))
 
 
-def _goals(
-    terms: dict[str, list[Term]], models: tuple[str, ...], precision: Precision
-) -> dict[Marginal, float]:
-    """The error that each term should reach, for those in a sum that is not yet precise enough."""
-    sums = [(terms[model], precision.se) for model in precision.held_to_se(models)]
-    for a, b in combinations(models, 2):
-        allowed = precision.for_log_bf(_bayes_factor(terms[a], terms[b]).log_bf)
-        sums.append((_only_in(terms[a], terms[b]) + _only_in(terms[b], terms[a]), allowed))
+def _shortfalls(terms: dict[str, list[Term]], precision: Precision) -> list[tuple[list[Term], float]]:
+    """The sums that are not yet precise enough, each with the error that it is allowed."""
+    sums = [(terms[model], precision.se) for model in precision.held_to_se(tuple(terms)) if model in terms]
+    for first, second in combinations(terms.values(), 2):
+        allowed = precision.for_log_bf(_bayes_factor(first, second).log_bf)
+        sums.append((_only_in(first, second) + _only_in(second, first), allowed))
+    return [(parts, allowed) for parts, allowed in sums if _total(parts).se > allowed]
+
+
+def _goals(terms: dict[str, list[Term]], precision: Precision) -> dict[Marginal, float]:
+    """The error that each run of chains should reach. None is made far more precise than the known terms."""
     goals: dict[Marginal, float] = {}
-    for parts, allowed in sums:
-        if _total(parts).se > allowed:
-            fixed = sum(part.estimate.se**2 for part in parts if isinstance(part, Overlap))
-            for marginal in (marginals := _marginals(parts)):
-                each = math.sqrt((allowed**2 - fixed) / len(marginals))
-                goals[marginal] = min(each, goals.get(marginal, math.inf))
+    for parts, allowed in _shortfalls(terms, precision):
+        marginals = [part for part in parts if isinstance(part, Marginal)]
+        fixed = _total([part for part in parts if isinstance(part, Known)]).se
+        for marginal in marginals:
+            each = math.sqrt(max(allowed**2 - fixed**2, allowed**2 / 4) / len(marginals))
+            goals[marginal] = min(each, goals.get(marginal, math.inf))
     return goals

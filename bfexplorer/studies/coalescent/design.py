@@ -62,12 +62,12 @@ class SimulationDesign:
 
     def detail(self, index: int, *, seed: int) -> ReplicateDetail:
         """Replicate number `index` of the study with this seed, in full."""
-        from bfexplorer.studies.genes.combinability import compare
+        from bfexplorer.studies.genes.inquiry import judged
 
-        simulated = self.genes(index, seed=seed)
-        precision = asdict(self.analysis.precision(self.settings.taxa))
-        keywords = self._keywords(index, seed) | precision
-        return ReplicateDetail(simulated, compare(simulated.gene_set, models=self.models, **keywords))
+        simulated, own_seed = self.genes(index, seed=seed), analysis_seed(replicate_seed(seed, index))
+        engine = self.analysis.engine(simulated.gene_set, own_seed)
+        evidence = engine.evidence(self.models, self.analysis.precision(self.settings.taxa))
+        return ReplicateDetail(simulated, judged(simulated.gene_set, evidence, self.analysis, own_seed))
 
     def congruence(self, index: int, *, seed: int, genes: int | None = None) -> "Congruence":
         """The topology test of each pair among a replicate's first so many `genes`, or among all."""

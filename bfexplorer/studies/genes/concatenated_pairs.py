@@ -1,88 +1,98 @@
-"""CONCATENATED for every pair of genes, in blocks that any worker can take."""
+"""CONCATENATED for pairs of genes, in blocks that any worker can take; and one pair on chains of its own."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bfexplorer.data.genes import Gene, GeneSet
-from bfexplorer.execution.job import WorkFailed
-from bfexplorer.execution.plan import Outcome, Plan, failure_note
-from bfexplorer.models.sharing import CONCATENATED
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.execution.study import Task, key_of
+from bfexplorer.inference.estimates import Estimate
+from bfexplorer.models.sharing import CONCATENATED, HETERO
+from bfexplorer.models.substitution import models_for
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.genes.combinability import open_engine
 from bfexplorer.studies.genes.congruence_result import Congruence
-from bfexplorer.trees.topologies import MAX_LISTED_TAXA
+from bfexplorer.studies.genes.fitting import Fitted, seed_of
 
-_BLOCK = 25
+_BLOCK = 25  # pairs, on up to 8 taxa
 
 
 @dataclass(frozen=True)
-class _Blocks:
-    """What a worker needs, kept small because it travels with every block.
+class PairEstimates:
+    estimates: tuple[Estimate, ...]
 
-    Attributes:
-        patterns: Each gene's distinct columns and their counts.
-        alone: Each gene's own log marginal likelihood.
-        topology: Each pair's HETERO over SEPARATE.
-    """
 
-    taxa: tuple[str, ...]
-    patterns: list[tuple[NDArray, NDArray]]
-    alone: list[float]
-    topology: NDArray[np.float32]
-    analysis: Analysis
-
-    @property
-    def size(self) -> int:
-        return _BLOCK if len(self.taxa) <= MAX_LISTED_TAXA else 1
-
-    def compute(self, index: int, seed: int) -> dict[str, Any]:
-        pairs = np.arange(index * self.size, min((index + 1) * self.size, len(self.topology)))
-        row_starts = np.cumsum([0, *range(len(self.alone) - 1, 0, -1)])
-        first = np.searchsorted(row_starts, pairs, side="right") - 1
-        needed, members = np.unique([first, pairs - row_starts[first] + first + 1], return_inverse=True)
-        genes = tuple(
-            Gene(str(gene), self.patterns[gene][0].repeat(self.patterns[gene][1], axis=1)) for gene in needed
+def concatenation_tasks(fitted: Fitted, congruence: Congruence) -> list[Task]:
+    """Between them, the tasks give an estimate for each pair in order."""
+    rivals = np.array([congruence.estimates(model)[0] for model in ("separate", "hetero")]).T
+    size, genes, tasks = block_size(fitted), fitted.gene_set.genes, []
+    for start in range(0, len(rivals), size):
+        needed, pairs = np.unique(
+            [side[start : start + size] for side in congruence.pairs], return_inverse=True
         )
-        precision = self.analysis.precision(len(self.taxa))
+        block, bounds = pairs.reshape(2, -1).T.tolist(), rivals[start : start + size].tolist()
+        some = replace(fitted.gene_set, genes=tuple(genes[gene] for gene in needed), notes=())
+        key = key_of(
+            "concatenated", [(fitted.fits[g].key, fitted.fits[g].rows) for g in needed], block, bounds
+        )
+        taxa = len(some.taxa)
+        function = partial(
+            _concatenated,
+            some.select() if fitted.sampled else some,
+            block,
+            bounds,
+            fitted.analysis,
+            taxa,
+            seed_of(key),
+        )
+        tasks.append(Task(key, f"{some.names[block[0][0]]} and {some.names[block[0][1]]}", function))
+    return tasks
 
-        estimates: list[list[Any]] = []
-        with open_engine(GeneSet(self.taxa, genes), self.analysis, seed, jobs=1) as engine:
-            for pair, both in zip(pairs, members.reshape(2, -1).T.tolist(), strict=True):
-                separate = sum(self.alone[gene] for gene in needed[both])
-                rivals = separate, separate + float(self.topology[pair])
 
-                def error_for(log_ml: float, rivals: tuple[float, float] = rivals) -> float:
-                    return min(precision.for_log_bf(log_ml - rival) for rival in rivals) / math.sqrt(2)
-
-                found = engine.concatenated(both, error_for)
-                # A mere bound must not pass for an estimate, so that pair stays uncomputed.
-                estimates.append([None, None] if found.bound else [found.log_ml, found.se])
-        return {"first": int(pairs[0]), "estimates": estimates}
+def block_size(fitted: Fitted) -> int:
+    return 1 if fitted.sampled else _BLOCK
 
 
-def concatenation_plan(gene_set: GeneSet, congruence: Congruence) -> Plan:
-    blocks = _Blocks(
-        gene_set.taxa,
-        [gene.patterns()[:2] for gene in gene_set.genes],
-        [gene.estimate.log_ml for gene in congruence.genes],
-        congruence.topology.log_bf.astype(np.float32),
-        congruence.overall.analysis,
+def refinement_task(fitted: Fitted, pair: Sequence[int]) -> Task:
+    """It gives CONCATENATED and HETERO."""
+    both = replace(fitted.gene_set, genes=tuple(fitted.gene_set.genes[gene] for gene in pair), notes=())
+    key = key_of("refined", [(fitted.fits[gene].key, fitted.fits[gene].rows) for gene in pair])
+    return Task(
+        key,
+        " and ".join(both.names),
+        partial(_refined, both.select(), fitted.analysis, len(both.taxa), seed_of(key)),
     )
-    count = math.ceil(len(blocks.topology) / blocks.size)
-    return Plan("pairs", blocks.analysis.to_dict(), congruence.overall.seed, count, blocks.compute)
 
 
-def with_concatenated(congruence: Congruence, outcomes: Iterable[Outcome]) -> Congruence:
-    """The result with these finished blocks added."""
-    estimates = np.array(congruence.estimates(CONCATENATED))
-    for outcome in outcomes:
-        if (block := outcome.value) is None:
-            raise WorkFailed(failure_note([outcome]))
-        found = np.array(block["estimates"], float).T
-        estimates[:, block["first"] : block["first"] + found.shape[1]] = found
-    return replace(congruence, concatenated=estimates)
+def _concatenated(
+    gene_set: GeneSet,
+    pairs: list[list[int]],
+    rivals: list[list[float]],
+    analysis: Analysis,
+    taxa: int,
+    seed: int,
+) -> PairEstimates:
+    """Each is made precise enough to tell from its `rivals`: the pair's SEPARATE and HETERO."""
+    engine, precision = analysis.engine(gene_set, seed), analysis.precision(taxa)
+
+    def error_for(others: list[float], log_ml: float) -> float:
+        return min(precision.for_log_bf(log_ml - other) for other in others) / math.sqrt(2)
+
+    return PairEstimates(
+        tuple(
+            engine.concatenated(pair, partial(error_for, own))
+            for pair, own in zip(pairs, rivals, strict=True)
+        )
+    )
+
+
+def _refined(gene_set: GeneSet, analysis: Analysis, taxa: int, seed: int) -> PairEstimates:
+    from bfexplorer.inference.estimates import Precision
+    from bfexplorer.inference.mcmc.engine import SampledEngine
+
+    model = models_for(analysis.model, gene_set.alphabets)
+    engine = SampledEngine(gene_set, model=model, priors=analysis.priors, seed=seed, overlapping=False)
+    evidence = engine.evidence((CONCATENATED, HETERO), Precision(analysis.precision(taxa).se / math.sqrt(2)))
+    return PairEstimates(tuple(evidence.models.values()))

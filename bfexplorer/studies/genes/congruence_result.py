@@ -1,6 +1,7 @@
 """Which genes conflict: the result."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,14 +12,14 @@ from bfexplorer.data.exports.group_export import export_groups
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.names import counted, find_names, listing
 from bfexplorer.errors import InputError
-from bfexplorer.inference.estimates import BayesFactor, Bound, GeneEvidence, TopologyTests
+from bfexplorer.inference.estimates import BayesFactor, Bound, Estimate, GeneEvidence, TopologyTests
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.results import Result
 from bfexplorer.studies.genes import verdicts
-from bfexplorer.studies.genes.combinability import Comparison
-from bfexplorer.studies.genes.congruence_records import gene_records, group_records, pair_records
-from bfexplorer.trees.distribution import TreeDistribution, merge
-from bfexplorer.trees.splits import Topology
+from bfexplorer.studies.genes.comparison import Comparison
+from bfexplorer.studies.genes.groups import Group, LeftOut
+from bfexplorer.trees.splits import membership
+from bfexplorer.trees.topologies import MIN_TAXA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,73 +27,32 @@ if TYPE_CHECKING:
 _LISTED_PAIRS = 20
 
 
-@dataclass(frozen=True)
-class Group:
-    """Genes that share a topology. `certainty` is each one's probability of its place, given the others'."""
-
-    genes: tuple[str, ...]
-    certainty: tuple[float, ...]
-    comparison: Comparison
-
-    @property
-    def posterior(self) -> TreeDistribution:
-        """That of the shared topology; or, if its chains did not converge, the genes' own, merged."""
-        evidence = self.comparison.evidence
-        return evidence.shared_posteriors.get(HETERO) or merge([gene.posterior for gene in evidence.genes])
-
-    @property
-    def tree(self) -> Topology:
-        return self.posterior.best
-
-    @property
-    def support(self) -> dict[int, float]:
-        return self.posterior.clade_probabilities
-
-    @property
-    def edges(self) -> str:
-        """How a partition file should treat edge lengths."""
-        models = self.comparison.evidence.models
-        shared = CONCATENATED in models and models[CONCATENATED].log_ml >= models[HETERO].log_ml
-        return "proportional" if shared else "unlinked"
-
-
-@dataclass(frozen=True)
-class LeftOut:
-    """One gene against all the others.
-
-    Attributes:
-        log_bf: The gene having the others' topology, over its having its own.
-        outlier: Whether it is outside a largest group, and either that falls short of the threshold by 1
-            or more, or its clades clash with that group's.
-        verdict_without: The kind of verdict that the others' topologies get by themselves.
-    """
-
-    name: str
-    log_bf: BayesFactor
-    outlier: bool
-    verdict_without: str
-
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Congruence(Result):
-    """Pairs are in the order of `numpy.triu_indices`. While an analysis runs, the later fields are empty.
+    """Pairs are in the order of `numpy.triu_indices`.
 
     Attributes:
         overall: All the genes together.
-        topology: HETERO over SEPARATE, for each pair.
+        topology: HETERO over SEPARATE for each pair, on the taxa that both genes have.
+        whole: The same from marginal likelihoods, to which a missing taxon is all `?`.
+        separate, concatenated: Each pair's log marginal likelihood and its error, in two rows; NaN until
+            computed. Above 8 taxa they are on the taxa that either gene has.
         clashes: For each pair, whether two clades conflict that each have a posterior of at least 0.95.
         without_outliers: The genes that remain, if some are outliers and at least two are not.
-        concatenated: Each pair's log marginal likelihood and its error, in two rows; NaN until computed.
+        failures: Why some pairs have no value.
     """
 
     overall: Comparison
     models: tuple[str, ...]
     topology: TopologyTests
+    whole: TopologyTests
+    separate: NDArray[np.float64]
     clashes: NDArray[np.bool_]
     groups: tuple[Group, ...] = ()
     left_out: tuple[LeftOut, ...] = ()
     without_outliers: Comparison | None = None
     concatenated: NDArray[np.float64] | None = None
+    failures: tuple[str, ...] = ()
 
     @property
     def genes(self) -> tuple[GeneEvidence, ...]:
@@ -127,28 +87,47 @@ class Congruence(Result):
     def uninformative(self) -> tuple[str, ...]:
         return tuple(np.array(self.names, object)[~self.informative])
 
+    @cached_property
+    def shared_taxa(self) -> NDArray[np.intp]:
+        """How many each pair has."""
+        present = membership([gene.posterior.present for gene in self.genes], len(self.overall.taxa))
+        return (present @ present.T)[self.pairs].astype(np.intp)
+
+    def pair_index(self, first: int, second: int) -> int:
+        low, high = sorted((first, second))
+        return low * (2 * len(self.genes) - low - 1) // 2 + high - low - 1
+
     def estimates(self, model: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Each pair's log marginal likelihood under a model, and its error."""
-        if model == CONCATENATED:
-            log_ml, se = (
-                np.full((2, len(self.clashes)), np.nan) if self.concatenated is None else self.concatenated
-            )
-            return log_ml, se
-        log_ml, se = np.array([(gene.estimate.log_ml, gene.estimate.se) for gene in self.genes]).T
-        first, second = self.pairs
-        if model == SEPARATE:
-            return log_ml[first] + log_ml[second], np.hypot(se[first], se[second])
-        if model != HETERO:
+        """Each pair's log marginal likelihood under a model, and its error. HETERO has `whole`'s bounds."""
+        if model == HETERO:
+            return self.separate[0] + self.whole.log_bf, np.maximum(self.whole.joint_se, self.separate[1])
+        if model not in (SEPARATE, CONCATENATED):
             raise InputError(f"Unknown model {model!r}.")
-        separate, separate_se = self.estimates(SEPARATE)
-        return separate + self.topology.log_bf, np.maximum(self.topology.joint_se, separate_se)
+        found = self.separate if model == SEPARATE else self.concatenated
+        log_ml, se = np.full_like(self.separate, np.nan) if found is None else found
+        return log_ml, se
 
     def log_bf(self, model: str = HETERO, over: str = SEPARATE) -> tuple[NDArray, NDArray]:
-        """Each pair's log Bayes factor, and its own error."""
+        """Each pair's log Bayes factor, and its own error. It is NaN where a bound leaves its sign open."""
         if {model, over} == {HETERO, SEPARATE}:
-            return self.topology.log_bf * (1 if model == HETERO else -1), self.topology.se
+            log_bf = np.where(self.topology.settled, self.topology.log_bf, np.nan)
+            return log_bf * (1 if model == HETERO else -1), self.topology.se
         (top, top_se), (bottom, bottom_se) = self.estimates(model), self.estimates(over)
-        return top - bottom, np.hypot(top_se, bottom_se)
+        bounded = self.whole.bound.astype(bool) & (HETERO in (model, over))
+        return np.where(bounded, np.nan, top - bottom), np.hypot(top_se, bottom_se)
+
+    def with_pair(
+        self, index: int, factor: BayesFactor, hetero_se: float, concatenated: Estimate
+    ) -> "Congruence":
+        """The result with better values for one pair."""
+        whole, topology = self.whole.copy(), self.topology.copy()
+        values = np.array(self.estimates(CONCATENATED))
+        values[:, index] = np.nan if concatenated.bound else (concatenated.log_ml, concatenated.se)
+        whole[index], whole.joint_se[index] = factor, hetero_se
+        if len({self.genes[side[index]].posterior.present for side in self.pairs}) == 1:
+            topology[index] = factor
+        models = tuple(dict.fromkeys([CONCATENATED, *self.models]))
+        return replace(self, models=models, whole=whole, topology=topology, concatenated=values)
 
     def matrix(self, by_pair: NDArray, diagonal: Any = np.nan) -> NDArray:
         """Values for each pair, as genes by genes."""
@@ -157,35 +136,37 @@ class Congruence(Result):
         return square
 
     def conflicts(self, model: str = HETERO, over: str = SEPARATE, threshold: float | None = None) -> NDArray:
-        """The congruence graph's edges: `model` falls short, by more than a tie, or clades clash."""
+        """The congruence graph's edges: `model` falls short, by more than a tie, or clades clash.
+
+        Among many pairs, some topologies do so by chance. Those within one group are therefore not joined,
+        unless `threshold` is raised.
+        """
+        level = self.overall.threshold if threshold is None else threshold
         log_bf, se = self.log_bf(model, over)
-        short = log_bf + 2 * se < (self.overall.threshold if threshold is None else threshold)
-        informed = self.informative
-        if {model, over} == {HETERO, SEPARATE}:  # a gene that says nothing about topology conflicts with none
-            short &= self.topology.bound != (Bound.LOWER if model == HETERO else Bound.UPPER)
-            short &= (informed[self.pairs[0]] & informed[self.pairs[1]]) | (log_bf < -verdicts.POSITIVE)
-        return short | (self.clashes & (over == SEPARATE))
+        clashing = self.clashes & ~self._together & (over == SEPARATE)
+        if (model, over) != (HETERO, SEPARATE):
+            return (log_bf + 2 * se < level) | clashing
+        return (self._leaning(level) & ~(self._together & (level <= self.overall.threshold))) | clashing
 
     @cached_property
     def verdict_kinds(self) -> NDArray[np.object_]:
         """Each pair's verdict."""
-        topology, lengths = self.topology.log_bf, np.nan_to_num(self.log_bf(CONCATENATED, HETERO)[0], nan=-1)
-        informed = self.informative.astype(int)
-        kinds = verdicts.verdict_kinds(
-            topology + np.maximum(lengths, 0) - self.overall.threshold,
-            lengths >= 0,
-            self.clashes,
-            informed[self.pairs[0]] + informed[self.pairs[1]],
-        )
-        kinds[(self.topology.bound == np.where(topology > 0, Bound.UPPER, Bound.LOWER)) & ~self.clashes] = (
-            verdicts.UNDECIDED
-        )
-        return kinds
+        if len(self.genes) == 2:
+            return np.array([self.overall.verdict.kind], object)
+        cases = {
+            verdicts.CONFLICT: self.conflicts(),
+            verdicts.TOO_LITTLE_INFORMATION: ~self._can_disagree,
+            verdicts.UNDECIDED: self.clashes | self._leaning(self.overall.threshold) | ~self.topology.settled,
+            verdicts.CONCATENATE: self.log_bf(CONCATENATED, HETERO)[0] >= 0,
+        }
+        kinds = np.array([*cases, verdicts.SAME_TOPOLOGY], object)
+        return kinds[np.select(list(cases.values()), range(len(cases)), len(cases))]
 
     def pair(self, first: str, second: str) -> dict[str, Any]:
         """One pair's record, as in `to_dict`."""
-        a, b = sorted(find_names([first, second], self.names, "gene"))
-        return pair_records(self, np.flatnonzero((self.pairs[0] == a) & (self.pairs[1] == b)))[0]
+        return self._pair_records(
+            np.array([self.pair_index(*find_names([first, second], self.names, "gene"))])
+        )[0]
 
     def strongest_rival(self, gene: str) -> str | None:
         """The gene whose topology conflicts most with this one's, if any does."""
@@ -209,6 +190,17 @@ class Congruence(Result):
         conflicts = int(self.conflicts().sum())
         sentences = ["Simulated data."] * self.overall.simulated + [self.overall.verdict.text]
         sentences.append(f"Topologies conflict in {conflicts:,} of {counted(len(self.clashes), 'pair')}.")
+        if chance := int(((self.clashes | self._leaning(self.overall.threshold)) & self._together).sum()):
+            sentences.append(
+                f"In {chance:,} more they lean apart, but by no more than chance gives in a group."
+            )
+        if bounded := int(self.whole.bound.astype(bool).sum()):
+            sentences.append(
+                f"For {counted(bounded, 'pair')}, the fits give only a bound; refining gives a value."
+            )
+        sentences += (
+            [f"{counted(len(self.failures), 'task')} failed. {self.failures[0]}"] if self.failures else []
+        )
         if len(self.groups) > 1:
             sizes = listing((str(len(group.genes)) for group in self.groups), 12)
             sentences.append(f"The best grouping has {len(self.groups)} groups, of {sizes} genes.")
@@ -226,41 +218,108 @@ class Congruence(Result):
         columns = {"a": names[self.pairs[0]], "b": names[self.pairs[1]]}
         for model in self.models:
             columns[model], columns[f"{model}_se"] = self.estimates(model)
-        for model in self.models:
-            if model != SEPARATE:
-                columns[f"{model}_over_separate"], columns[f"{model}_over_separate_se"] = self.log_bf(model)
-        if self.topology.bound.any():
-            columns["bound"] = self.topology.bound
+        if CONCATENATED in self.models:
+            columns["concatenated_over_separate"], columns["concatenated_over_separate_se"] = self.log_bf(
+                CONCATENATED
+            )
+        tests = {"hetero_over_separate": self.whole}
+        if self.shared_taxa.min() < len(self.overall.taxa):
+            columns["shared_taxa"], tests["on_shared_taxa"] = self.shared_taxa, self.topology
+        for name, each in tests.items():
+            columns[name], columns[f"{name}_se"] = each.log_bf, each.se
+            if each.bound.any():
+                columns["bound" if each is self.whole else f"{name}_bound"] = np.where(
+                    each.bound, each.bound, ""
+                )
         return pd.DataFrame(columns | {"clades_conflict": self.clashes, "verdict": self.verdict_kinds})
 
     def genes_frame(self) -> "pd.DataFrame":
         """One row for each gene: its group, and how it stands against all the others."""
         import pandas as pd
 
-        return pd.json_normalize(gene_records(self), sep="_")
+        return pd.json_normalize(self._gene_records(), sep="_")
 
     def groups_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        records = group_records(self)
-        return pd.DataFrame([record | {"genes": listing(record["genes"], 5)} for record in records])
+        return pd.DataFrame(
+            record | {"genes": listing(record["genes"], 5)} for record in self._group_records()
+        )
 
     def tables(self) -> "list[pd.DataFrame]":
         pairs = self.to_frame()
         shown = [name for name in pairs.columns if name.removesuffix("_se") not in self.models]
-        worst = np.argsort(self.topology.log_bf, kind="stable")[:_LISTED_PAIRS]
+        worst = np.lexsort((self.topology.log_bf, ~self.conflicts()))[:_LISTED_PAIRS]
         return [self.genes_frame(), pairs.iloc[worst][shown], self.groups_frame()]
 
     def to_dict(self) -> dict[str, Any]:
         overall = self.overall.to_dict()
         return {
-            "pairs": pair_records(self, np.arange(len(self.clashes))),
+            "pairs": self._pair_records(np.arange(len(self.clashes))),
             "groups": [list(group.genes) for group in self.groups],
-            "group_details": group_records(self),
-            "genes": gene_records(self),
+            "group_details": self._group_records(),
+            "genes": self._gene_records(),
             "outliers": list(self.outliers),
             "uninformative": list(self.uninformative),
+            "failures": list(self.failures),
             "overall": overall,
             "without_outliers": self.without_outliers and self.without_outliers.to_dict(),
-            **{key: overall[key] for key in ("taxa", "verdict", "simulated", "settings", "seed")},
+            **{
+                key: overall[key]
+                for key in ("taxa", "verdict", "verdict_kind", "troubles", "simulated", "settings", "seed")
+            },
         }
+
+    @cached_property
+    def _together(self) -> NDArray[np.bool_]:
+        """For each pair, whether its genes are in one group."""
+        numbers = {name: number for number, group in enumerate(self.groups) for name in group.genes}
+        groups = np.array([numbers[name] for name in self.names])
+        return groups[self.pairs[0]] == groups[self.pairs[1]]
+
+    @cached_property
+    def _can_disagree(self) -> NDArray[np.bool_]:
+        return (
+            self.informative[self.pairs[0]] & self.informative[self.pairs[1]] & (self.shared_taxa >= MIN_TAXA)
+        )
+
+    def _leaning(self, threshold: float) -> NDArray[np.bool_]:
+        tests = self.topology
+        return (tests.log_bf + 2 * tests.se < threshold) & (tests.bound != Bound.LOWER) & self._can_disagree
+
+    def _pair_records(self, chosen: NDArray[np.intp]) -> list[dict[str, Any]]:
+        names, places = np.array(self.names, object), chosen.tolist()
+        columns: dict[str, list] = {
+            key: list(names[side[chosen]]) for key, side in zip("ab", self.pairs, strict=True)
+        }
+        for model in self.models:
+            bounds = self.whole.bound[chosen] if model == HETERO else [None] * len(chosen)
+            values = zip(*np.array(self.estimates(model))[:, chosen].tolist(), bounds, strict=True)
+            columns[model] = [None if math.isnan(each[1]) else Estimate(*each).to_dict() for each in values]
+        columns["hetero_over_separate"] = [vars(self.whole[index]) for index in places]
+        columns["shared_taxa"] = self.shared_taxa[chosen].tolist()
+        columns["on_shared_taxa"] = [vars(self.topology[index]) for index in places]
+        columns["clades_conflict"] = self.clashes[chosen].tolist()
+        columns["verdict"] = self.verdict_kinds[chosen].tolist()
+        return [dict(zip(columns, values, strict=True)) for values in zip(*columns.values(), strict=True)]
+
+    def _gene_records(self) -> list[dict[str, Any]]:
+        conflicts = self.matrix(self.conflicts(), False).sum(axis=1).tolist()
+        records = {
+            gene.name: {
+                "name": gene.name,
+                **gene.estimate.to_dict(),
+                "information": gene.posterior.information,
+                "conflicts": count,
+            }
+            for gene, count in zip(self.genes, conflicts, strict=True)
+        }
+        for number, group in enumerate(self.groups, start=1):
+            for name, certainty in zip(group.genes, group.certainty, strict=True):
+                records[name] |= {"group": number, "certainty": certainty}
+        for each in self.left_out:
+            records[each.name] |= each.to_dict()
+        return list(records.values())
+
+    def _group_records(self) -> list[dict[str, Any]]:
+        return [{"group": number, **group.to_dict()} for number, group in enumerate(self.groups, start=1)]

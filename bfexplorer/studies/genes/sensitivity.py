@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Any
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.plan import choose_seed
 from bfexplorer.models.priors import BPIC_PRIORS, Priors
-from bfexplorer.models.sharing import MODELS
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels
 from bfexplorer.progress import part_of_the_work
 from bfexplorer.results import Result
 from bfexplorer.studies.genes.combinability import Comparison, compare
@@ -67,10 +66,10 @@ class PriorSensitivity(Result):
 def prior_sensitivity(
     gene_set: GeneSet,
     *,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     priors: Priors = Priors(),
     alternatives: Mapping[str, Priors] = REASONABLE_PRIORS,
-    models: str | Sequence[str] = MODELS,
+    models: str | Sequence[str] | None = None,
     threshold: float = 0.0,
     seed: int | None = None,
     jobs: int | None = None,

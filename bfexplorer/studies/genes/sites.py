@@ -12,10 +12,11 @@ from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.data.names import counted, find_names, listing, shown
 from bfexplorer.errors import InputError
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels, models_for
 from bfexplorer.results import Result
 from bfexplorer.trees.newick import to_newick
-from bfexplorer.trees.splits import EdgeLengths, Topology
+from bfexplorer.trees.splits import EdgeLengths, Topology, mask_of, renumbered, restricted
+from bfexplorer.trees.topologies import MIN_TAXA
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +97,7 @@ def site_support(
     gene: str,
     first: Topology,
     second: Topology,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     priors: Priors = Priors(),
     excluded: Iterable[int] = (),
 ) -> SiteSupport:
@@ -108,18 +109,23 @@ def site_support(
     from bfexplorer.inference.importance.fits import Fits  # only workers need the kernels
     from bfexplorer.inference.importance.target import Patterns
 
-    for topology in (first, second):
-        if len(topology) != len(gene_set.taxa) - 3:
-            raise InputError(f"Give two fully resolved topologies of these {len(gene_set.taxa)} taxa.")
-    alone, excluded = gene_set.select(genes=[gene]), list(excluded)
+    (index,), excluded = find_names([gene], gene_set.names, "gene"), list(excluded)
+    present = mask_of(np.flatnonzero(gene_set.genes[index].present))
+    own = [restricted(topology, present) for topology in (first, second)]
+    if present.bit_count() < MIN_TAXA or {len(each) for each in own} != {present.bit_count() - 3}:
+        raise InputError(
+            f"Give two topologies that fully resolve the taxa of {shown(gene)}, of which there must be four."
+        )
+    first, second = (tuple(renumbered(clade, present) for clade in each) for each in own)
+    alone = gene_set.select(genes=[gene])
     chosen = exclude_sites(alone, sites={gene: excluded}).genes[0]
     numbers = np.setdiff1d(np.arange(1, alone.genes[0].sites + 1), np.array(excluded, int))
-    fits = Fits(Patterns.of(chosen), SubstitutionModel.parse(model), priors)
+    fits = Fits(Patterns.of(chosen), models_for(model, alone.alphabets).of(chosen.alphabet), priors)
     support = (fits.by_pattern(first) - fits.by_pattern(second))[chosen.patterns()[2]]
     trees = fits.tree(first), fits.tree(second)
     return SiteSupport(
         chosen.name,
-        gene_set.taxa,
+        alone.taxa,
         (first, second),
         trees,
         support,

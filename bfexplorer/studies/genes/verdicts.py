@@ -1,41 +1,40 @@
-"""May these genes be analysed together? The evidence, in words."""
+"""May these genes be analysed together? The one rule, and its reasons in words.
+
+Topology comes first, and edge lengths only if it is shared. CONCATENATED over SEPARATE mixes the two.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
-
-from bfexplorer.data.names import listing
+from bfexplorer.data.names import counted, listing
 from bfexplorer.errors import InputError
-from bfexplorer.inference.estimates import LEAST_INFORMATION, BayesFactor, Evidence, GeneEvidence
-from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
-from bfexplorer.trees.clade_table import (
-    FIRM_SUPPORT,
-    CladeConflict,
-    conflicting_clades,
-    moved_taxa,
-    supported_clades,
-)
-from bfexplorer.trees.splits import clade_names
+from bfexplorer.inference.concordance import Kind
+from bfexplorer.inference.estimates import LEAST_INFORMATION, BayesFactor, GeneTrees
+from bfexplorer.studies.genes.survey import Survey
+from bfexplorer.studies.genes.wording import Names
 
 CONCATENATE = "concatenate"
 SAME_TOPOLOGY = "same topology"
 CONFLICT = "conflict"
 TOO_LITTLE_INFORMATION = "too little information"
-UNDECIDED = "undecided"  # one gene, or models that do not test the topology
+UNDECIDED = "undecided"  # one gene, or a pair that only a bound or chance separates
 
 # Kass & Raftery's (1995) scale is for twice the log Bayes factor: 2, 6 and 10.
 POSITIVE, STRONG, VERY_STRONG = 1.0, 3.0, 5.0
+# On a branch of no length each gene leans some way by chance, and that costs HETERO about a third of a log
+# unit. So beyond two genes, SEPARATE must win by this much for each gene that is in doubt at each branch.
+CHANCE_LOSS = 0.6
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """`kind` is one of this module's five; `text` gives the reasons."""
+    """`kind` is one of this module's five. `text` gives the reasons, and ends in the `advice`."""
 
     kind: str
     text: str
+    advice: str = ""
 
     def __str__(self) -> str:
         return self.text
@@ -48,137 +47,140 @@ def strength(log_bf: float) -> str:
 
 
 def checked_threshold(threshold: float) -> float:
-    if not isinstance(threshold, int | float) or not math.isfinite(threshold):
+    if not isinstance(threshold, Real) or not math.isfinite(threshold):
         raise InputError(f"The threshold must be a number, not {threshold!r}.")
     return float(threshold)
 
 
-def clade_disputes(genes: Sequence[GeneEvidence]) -> list[CladeConflict]:
-    """A gene without four taxa has only the prior's clades, so takes no side."""
-    return list(conflicting_clades(supported_clades(g.posterior) if g.enough_taxa else () for g in genes))
+def falls_short(factor: BayesFactor | None, threshold: float) -> bool:
+    """Whether a log Bayes factor is under the threshold by more than two errors."""
+    return factor is not None and factor.caps and factor.log_bf + 2 * factor.se < threshold
 
 
-def verdict_kinds(
-    margin: ArrayLike, concatenated_best: ArrayLike, clades_conflict: ArrayLike, informative_genes: ArrayLike
-) -> NDArray[np.object_]:
-    """The rule behind every verdict, for arrays of cases.
+def conflicts(survey: Survey, topology: BayesFactor | None, threshold: float) -> bool:
+    """`topology` is HETERO over SEPARATE, on the taxa that each gene has."""
+    chance = CHANCE_LOSS * sum(max(each.concordance.doubtful - 2, 0) for each in survey.branches)
+    return survey.shows_conflict or (survey.can_disagree and falls_short(topology, threshold - chance))
 
-    With few taxa a Bayes factor can never favour agreement strongly, and with many it can overlook one
-    misplaced taxon. So clades are checked too, and so is whether the genes say anything at all.
+
+def judge(
+    survey: Survey,
+    genes: Sequence[GeneTrees],
+    names: Names,
+    *,
+    topology: BayesFactor | None = None,
+    lengths: BayesFactor | None = None,
+    threshold: float = 0.0,
+) -> Verdict:
+    """The verdict.
 
     Args:
-        margin: The best shared model's log Bayes factor over SEPARATE, less the threshold.
+        topology: HETERO over SEPARATE, on the taxa that each gene has. It must reach `threshold`.
+        lengths: CONCATENATED over HETERO.
     """
-    too_few = np.less(informative_genes, 2)
-    conflict = np.logical_or(clades_conflict, np.less(margin, np.where(too_few, -POSITIVE, 0.0)))
-    kinds = np.array([CONFLICT, TOO_LITTLE_INFORMATION, CONCATENATE, SAME_TOPOLOGY], object)
-    return kinds[np.select([conflict, too_few, np.asarray(concatenated_best)], [0, 1, 2], 3), ...]
-
-
-def judge(evidence: Evidence, taxa: Sequence[str], threshold: float = 0.0) -> Verdict:
-    """The verdict. Sharing a topology must beat SEPARATE by a log Bayes factor of at least `threshold`."""
-    genes = evidence.genes
-    if len(genes) == 1:
+    silent = [gene for gene in genes if not gene.informative]
+    if len(genes) == 1 and not silent:
         information = genes[0].posterior.information
-        if not genes[0].informative:
-            return Verdict(TOO_LITTLE_INFORMATION, f"Too little information: {_silent(genes)}")
         return Verdict(
             UNDECIDED, f"One gene, with {information:.0f}% information: nothing to combine it with."
         )
-
-    sharing = [model for model in evidence.models if model != SEPARATE]
-    best = max(sharing, key=lambda model: evidence.models[model].log_ml, default=None)
-    test = evidence.log_bf.get((best, SEPARATE)) if best else None
-    disputes = clade_disputes(genes)
-    silent = [gene for gene in genes if not gene.informative]
-    margin = test.log_bf - threshold if test else 0.0
-    kind = verdict_kinds(margin, best == CONCATENATED, bool(disputes), len(genes) - len(silent)).item()
-
-    unsettled = [
-        _versus(pair, each) for pair, each in evidence.log_bf.items() if _unsettled(pair, each, evidence)
-    ]
-    if unsettled and not disputes:
-        text = "Undecided: no clades conflict, but a model's chains did not agree, so it has only a bound."
-        return Verdict(UNDECIDED, " ".join([text, *unsettled]))
-    if kind == CONFLICT:
-        return Verdict(CONFLICT, " ".join(_conflict(evidence, best, disputes, taxa, threshold)))
-    if kind == TOO_LITTLE_INFORMATION:
-        text = f"Too little information: {_silent(silent)} Agreement therefore means nothing."
-        return Verdict(TOO_LITTLE_INFORMATION, text)
-    if best is None or test is None:
-        text = "No clades conflict, but a verdict needs SEPARATE and a model that shares the topology."
-        return Verdict(UNDECIDED, " ".join([text, *(_versus(*each) for each in evidence.log_bf.items())]))
-
-    reasons = [_versus(pair, factor) for pair, factor in evidence.log_bf.items() if best in pair]
-    reasons.append("No well supported clades conflict.")
-    if kind == CONCATENATE:
-        opening = "Concatenate."
-    elif CONCATENATED in sharing:
-        opening = "Same topology, different edge lengths."
-        reasons.append(
-            "So only edge lengths differ, through rates (heterotachy) or coalescence times (heterobathy), "
-            "which unrooted trees cannot tell apart. Combine the genes with unlinked edge lengths."
+    said = [versus("HETERO", "SEPARATE", topology)] if topology and topology.settled else []
+    said += [f"The threshold for that is {threshold:g}."] * bool(said and threshold)
+    if conflicts(survey, topology, threshold):
+        return _conflict(survey, names, said, topology, lengths, threshold)
+    if not survey.can_disagree:
+        reason = _silent(silent) if len(genes) - len(silent) < 2 else "no two genes share four taxa."
+        text = f"Too little information: {reason}" + " Agreement therefore means nothing." * (len(genes) > 1)
+        return _verdict(
+            TOO_LITTLE_INFORMATION, [text], "Add genes with more variable sites, or more shared taxa."
         )
+    if falls_short(topology, threshold):
+        said.append(
+            "But chance sites on a very short branch do as much, and no branch or gene shows a conflict."
+        )
+        if any(each.kind != Kind.AGREE for each in survey.branches):
+            advice = "Concatenate if you must, and treat the undecided branches as unresolved."
+            return _verdict(TOO_LITTLE_INFORMATION, ["Too little information.", *said], advice)
     else:
-        opening = "Same topology."
-        reasons.append("Whether edge lengths are shared too was not tested.")
+        said.append("No branch or gene shows a conflict beyond chance.")
+    if undecided := sum(each.kind == Kind.UNDECIDED for each in survey.branches):
+        said.append(
+            f"The genes say little at {counted(undecided, 'branch', 'branches')} of {len(survey.branches)}."
+        )
     if silent:
-        reasons.append(f"But {_silent(silent)}")
-    return Verdict(kind, " ".join([opening, *reasons]))
+        said.append(f"And {_silent(silent)}")
+    return _agreement(said, lengths)
 
 
-def _unsettled(pair: tuple[str, str], factor: BayesFactor, evidence: Evidence) -> bool:
-    """Whether the winner's lead rests on a bound that points the wrong way."""
-    return evidence.winner in pair and not factor.settled
+def _agreement(said: list[str], lengths: BayesFactor | None) -> Verdict:
+    if lengths is None or not lengths.settled:
+        said.append(
+            versus("CONCATENATED", "HETERO", lengths)
+            if lengths
+            else "Whether edge lengths are shared too was not tested."
+        )
+        return _verdict(
+            SAME_TOPOLOGY,
+            ["Same topology.", *said],
+            "Combine the genes, with unlinked edge lengths to be safe.",
+        )
+    said.append(versus("CONCATENATED", "HETERO", lengths))
+    if lengths.log_bf >= 0:
+        return _verdict(
+            CONCATENATE, ["Concatenate.", *said], "Concatenate the genes, with proportional edge lengths."
+        )
+    said.append(
+        "So only edge lengths differ, through rates (heterotachy) or coalescence times (heterobathy), "
+        "which unrooted trees cannot tell apart."
+    )
+    opening = "Same topology, different edge lengths." if lengths.log_bf < -POSITIVE else "Same topology."
+    return _verdict(SAME_TOPOLOGY, [opening, *said], "Combine the genes, and unlink their edge lengths.")
 
 
 def _conflict(
-    evidence: Evidence, best: str | None, disputes: list[CladeConflict], taxa: Sequence[str], threshold: float
-) -> list[str]:
-    reasons = ["Conflict."]
-    if best and (test := evidence.log_bf.get((best, SEPARATE))):
-        reasons.append(_versus((best, SEPARATE), test))
-        if threshold:
-            reasons.append(f"The threshold for {best.upper()} over SEPARATE is {threshold:g}.")
-        if test.log_bf >= threshold:
-            reasons.append("But that rewards agreement on the rest of the tree, and clades conflict:")
-        elif HETERO not in evidence.models and not disputes:
-            reasons.append("HETERO would tell whether topologies differ, or only edge lengths.")
-    if disputes:
-        reasons += _describe(disputes[0], evidence.genes, taxa)
-        if len(disputes) > 1:
-            reasons.append(f"In all, {len(disputes)} pairs of clades conflict.")
-    else:
-        reasons.append(f"No two conflicting clades each reach a posterior of {FIRM_SUPPORT}.")
-    if (lengths := evidence.log_bf.get((CONCATENATED, HETERO))) and lengths.log_bf < 0 and not lengths.tie:
-        reasons.append(
+    survey: Survey,
+    names: Names,
+    said: list[str],
+    topology: BayesFactor | None,
+    lengths: BayesFactor | None,
+    threshold: float,
+) -> Verdict:
+    weak = not survey.shows_conflict and topology is not None and topology.log_bf > threshold - POSITIVE
+    if said and not falls_short(topology, threshold):
+        said.append("But that sums over all genes and branches, and can hide a conflict at a few.")
+    branches = survey.conflicting
+    if len(branches) > 1:
+        said.append(f"The genes disagree at {len(branches)} of {len(survey.branches)} branches.")
+    said += map(names.branch_finding, branches[:2])
+    if survey.dissents:
+        said.append(f"In {names.genes[survey.dissents[0].gene]}, {names.reason(survey.dissents[0])}")
+    if lengths and falls_short(lengths, -POSITIVE):
+        said.append(
             "HETERO beats CONCATENATED, but the conflict can explain that: on the wrong tree, odd edge "
             "lengths stand in for a gene's own topology (mistaken heterotachy)."
         )
-    return reasons
+    steps = []
+    if survey.dissents:
+        culprits = listing(map(names.culprit, survey.dissents), 3)
+        steps.append(f"check the sequences of {culprits}" if len(names.genes) > 2 else "check the sequences")
+    if lopsided := [each for each in branches if each.kind == Kind.LOPSIDED]:
+        where = f"the branch to {names.group(lopsided[0])}" if len(lopsided) == 1 else "the lopsided branches"
+        steps.append(f"look for gene flow, paralogs or a better model at {where}")
+    if branches or not survey.suspects:
+        steps.append("use a coalescent method" + " or analyse the genes apart" * (not branches))
+    advice = "; then ".join(steps)
+    return _verdict(
+        CONFLICT,
+        ["Conflict, on weak evidence." if weak else "Conflict.", *said],
+        f"{advice[0].upper()}{advice[1:]}.",
+    )
 
 
-def _describe(dispute: CladeConflict, every: Sequence[GeneEvidence], taxa: Sequence[str]) -> list[str]:
-    def backing(clade: int, backers: Sequence[int]) -> str:
-        genes = [every[place] for place in backers]
-        support = min(gene.posterior.clade_probabilities[clade] for gene in genes)
-        verb, bound = ("groups", "") if len(genes) == 1 else ("group", "at least ")
-        names = listing((gene.name for gene in genes), 3)
-        return f"{names} {verb} ({listing(clade_names(clade, taxa), 6)}) with posterior {bound}{support:.2f}"
-
-    first = backing(dispute.first, dispute.first_backers)
-    second = backing(dispute.second, dispute.second_backers)
-    sentences = [f"{first}, while {second}."]
-    one, other = every[dispute.first_backers[0]], every[dispute.second_backers[0]]
-    moved = moved_taxa(supported_clades(one.posterior), supported_clades(other.posterior), len(taxa), most=3)
-    if len(moved) == 1:
-        names = listing(taxa[taxon] for taxon in moved[0])
-        sentences.append(f"Without {names}, the trees of {one.name} and {other.name} would agree.")
-    return sentences
+def _verdict(kind: str, sentences: list[str], advice: str) -> Verdict:
+    return Verdict(kind, " ".join([*sentences, advice]), advice)
 
 
-def _versus(pair: tuple[str, str], factor: BayesFactor) -> str:
-    first, second = (model.upper() for model in pair)
+def versus(first: str, second: str, factor: BayesFactor) -> str:
     if not factor.settled:
         return f"The log Bayes factor of {first} over {second} is {factor}."
     if factor.tie:
@@ -188,7 +190,7 @@ def _versus(pair: tuple[str, str], factor: BayesFactor) -> str:
     return f"{first} beats {second} (log Bayes factor {factor}, {strength(factor.log_bf)} evidence)."
 
 
-def _silent(genes: Sequence[GeneEvidence]) -> str:
+def _silent(genes: Sequence[GeneTrees]) -> str:
     verb = "has" if len(genes) == 1 else "have"
     names = listing((gene.name for gene in genes), 5)
     return f"{names} {verb} under {LEAST_INFORMATION:g}% information about the topology, or too few taxa."

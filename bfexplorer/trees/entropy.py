@@ -1,0 +1,74 @@
+"""The entropy of a distribution over topologies that is too wide to sample.
+
+Counting the sampled trees cannot give more than the log of their number, so it takes ignorance for
+information. Here each chain's trees are scored under a clade distribution fitted to the other chains, and
+smoothed towards the prior. That cross-entropy errs, if at all, on the side of less information.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bfexplorer.trees.splits import children, membership
+
+# Held-out trees choose among these too: the smoothing's weight in trees, and how far it trusts the majority.
+_PRIOR_WEIGHTS = 4.0 ** np.arange(-2, 11)
+_MAJORITY_SHARES = (0.01, 0.5, 0.99)
+
+
+def held_out_entropy(clades: Sequence[int], pairs: NDArray[np.integer], counts: NDArray) -> float:
+    """H*, in natural logs.
+
+    Args:
+        pairs: For each node that was sampled, the places of its two children in `clades`.
+        counts: Chains by nodes.
+    """
+    if not len(pairs):
+        return 0.0
+    places: dict[int, int] = {}
+    parent = np.array([places.setdefault(clades[a] | clades[b], len(places)) for a, b in pairs.tolist()])
+    parents, root = list(places), max(places)
+    of_parent = np.array([np.bincount(parent, chain, len(parents)) for chain in counts])
+    trees = of_parent[:, places[root]].sum()
+    majority = [c for c, count in zip(parents, of_parent.sum(axis=0), strict=True) if count > 0.501 * trees]
+    uniform, respectful = (
+        _log_prior_of_nodes(clades, pairs, parents, parent, kept) for kept in ([root], majority)
+    )
+
+    chain, node = np.nonzero(counts)
+    seen = counts.sum(axis=0)[node] - counts[chain, node]
+    chances = of_parent.sum(axis=0)[parent[node]] - of_parent[chain, parent[node]]
+    with np.errstate(divide="ignore"):
+        log_seen = np.log(np.maximum(seen, 0))
+    scores = []
+    for weight, share in product(_PRIOR_WEIGHTS, _MAJORITY_SHARES):
+        prior = np.logaddexp(uniform + np.log1p(-share), respectful + np.log(share))[node]
+        log_fitted = np.logaddexp(log_seen, prior + np.log(weight)) - np.log(chances + weight)
+        scores.append(-float(counts[chain, node] @ log_fitted) / trees)
+    return max(min(scores), 0.0)
+
+
+def _log_prior_of_nodes(
+    clades: Sequence[int], pairs: NDArray, parents: list[int], parent: NDArray, kept: list[int]
+) -> NDArray[np.float64]:
+    """The chance that a clade divides as each node does, if trees that keep some clades are equally likely.
+
+    A kept clade then counts as one taxon, and a node that cuts through one has no chance.
+    """
+    width = max(parents).bit_length()
+    below = children(kept, max(parents))
+    whole, joined = membership(list(below), width), np.array([len(each) - 1 for each in below.values()])
+    sizes = whole.sum(axis=1)
+
+    def units(of: Sequence[int], itself: bool) -> NDArray[np.intp]:
+        rows = membership(of, width)
+        own = rows.sum(axis=1)
+        inside = (rows @ whole.T == sizes) & (itself | (sizes < own[:, None]))
+        return (own - inside @ joined).astype(np.intp)
+
+    parts, total = units(clades, True)[pairs], units(parents, False)[parent]
+    log_topologies = np.cumsum(np.log(np.maximum(2 * np.arange(width + 1) - 3, 1)))
+    log_prior = log_topologies[parts].sum(axis=1) - log_topologies[total]
+    return np.where(parts.sum(axis=1) == total, log_prior, -np.inf)
