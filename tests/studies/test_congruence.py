@@ -141,7 +141,9 @@ def test_bloodroots_two_ends_conflict(shared_data):
 def test_finchs_strongest_conflicts_match_the_reference(shared_data):
     cases = json.loads((shared_data / "reference.json").read_text())["marginal_likelihoods"]
     (expected,) = (case[key] for case in cases if (key := "strongest_conflicts_hetero_over_separate") in case)
-    result = bf.compare_pairs(bf.read_genes(shared_data / "public/finch/finch.nex"), models=TOPOLOGY, seed=1)
+    result = bf.compare_pairs(
+        bf.read_genes(shared_data / "public/finch/finch.nex"), models=TOPOLOGY, se=0.08, seed=1
+    )
     for first, second, log_bf in expected:
         assert result.pair(first, second)["hetero_over_separate"]["log_bf"] == pytest.approx(log_bf, abs=0.3)
     assert np.sort(result.topology.log_bf)[:3] == pytest.approx([each[2] for each in expected], abs=0.3)

@@ -34,7 +34,7 @@ def concordance_factors(
     genes = (~np.isnan(support[..., 0])).sum(axis=0)
     chunks = np.array_split(support, support[..., 0].size // _CHUNK_ENTRIES + 1, axis=1)
     shares = np.concatenate([likeliest_shares(chunk, _EM_STEPS) for chunk in chunks])
-    columns = dict(zip(("t1", "t2", "t3", "t4"), np.array(names, object)[quartets.T], strict=True))
+    columns = dict(zip(("t1", "t2", "t3", "t4"), np.array(list(names), object)[quartets.T], strict=True))
     columns |= dict(zip(("CF12_34", "CF13_24", "CF14_23"), shares.T, strict=True))
     return pd.DataFrame(columns | {"ngenes": genes})[genes > 0]
 

@@ -147,7 +147,8 @@ def _survey(witnesses: Sequence[Witness], tips: Tips, tree: Topology, threads: i
         for branch, each, cleaned in zip(branches, every, trusted, strict=True)
     )
     found = Survey(findings, tuple(suspects), _can_disagree(informed))
-    if found.shows_conflict or not seeking:
+    # Between two genes, where a taxon went says more than the shares do.
+    if (found.shows_conflict and len(witnesses) > 2) or not seeking:
         return found
     places = {tips.taxa(clade): place for place, clade in enumerate(topology)}
     table = tips.support(witnesses, branches)

@@ -10,6 +10,8 @@ from bfexplorer.studies.genes.dissent import Dissent
 from bfexplorer.studies.genes.survey import BranchFinding
 from bfexplorer.trees.splits import members
 
+_FEW_GENES = 5  # fewer cannot show how the rivals divide
+
 READINGS = {
     Kind.AGREE: "No sign of conflict here.",
     Kind.SCATTERED: "The rivals are about equally common, as deep coalescence predicts. A model that fits "
@@ -55,6 +57,8 @@ class Names:
             zip(finding.concordance.shares, self.arrangements(finding), strict=True), reverse=True
         )
         (first, one), (second, other), (third, _) = ranked
+        if finding.concordance.genes < _FEW_GENES:
+            return f"At one branch, some genes join {one}, and some {other}."
         opening = f"Genes are {finding.kind} at one branch: {first:.0%} join {one}"
         if finding.kind == Kind.LOPSIDED:
             return f"{opening}, {second:.0%} {other}, and only {third:.0%} the third way."
