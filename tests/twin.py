@@ -1,10 +1,11 @@
-"""The importance engine's plain twin: textbook pruning, and the mean likelihood over prior draws."""
+"""The engines' plain twin: textbook pruning, and the mean likelihood over prior draws."""
 
 from dataclasses import replace
 
 import numpy as np
 from scipy import linalg, special, stats
 
+from bfexplorer.models.blocks import EXCHANGEABILITIES, FREQUENCIES, KAPPA
 from bfexplorer.trees.splits import children, root_clade
 
 
@@ -61,7 +62,7 @@ def prior_mean_likelihoods(gene_set, topologies, model, priors, draws, seed):
     multipliers = rng.dirichlet([priors.multiplier_concentration] * len(sites), draws) * sites.sum() / sites
     own, together = [], []
     for index, gene in enumerate(gene_set.genes):
-        likelihood = _vectorised_likelihood(gene.states, model, priors, draws, rng)
+        likelihood = _vectorised_likelihood(gene.states, model.of(gene.alphabet), priors, draws, rng)
         own.append(likelihood(topologies, draw_edges()))
         together.append(likelihood(topologies, shared * multipliers[:, index]))
 
@@ -84,12 +85,13 @@ def prior_mean_likelihoods(gene_set, topologies, model, priors, draws, seed):
 
 def _vectorised_likelihood(states, model, priors, draws, rng):
     """Draw the substitution parameters, and return the likelihood as a function of topologies and edges."""
-    frequencies, exchange = np.full((draws, 4), 0.25), np.ones((draws, 6))
-    if model.family != "JC":
-        frequencies = rng.dirichlet(priors.frequencies, draws)
-    if model.family == "GTR":
+    fixed, size = model.fixed_parameters(states), len(model.alphabet.letters)
+    frequencies, exchange = np.array([fixed.frequencies]), np.array([fixed.exchangeabilities])
+    if FREQUENCIES in model.blocks:
+        frequencies, exchange = rng.dirichlet(priors.frequencies, draws), np.ones((draws, 6))
+    if EXCHANGEABILITIES in model.blocks:
         exchange = rng.dirichlet(priors.exchangeabilities, draws)
-    if model.family == "HKY":
+    if KAPPA in model.blocks:
         share = rng.beta(*priors.kappa, draws)
         exchange[:, [1, 4]] = (share / (1 - share))[:, None]
     invariant = rng.beta(*priors.invariant, draws) if model.invariant else np.zeros(draws)
@@ -97,15 +99,17 @@ def _vectorised_likelihood(states, model, priors, draws, rng):
     cuts = stats.gamma.ppf(np.linspace(0, 1, model.categories + 1), shape)
     rates = model.categories * np.diff(special.gammainc(shape + 1, cuts)) / (1 - invariant[:, None])
 
-    matrix = np.zeros((draws, 4, 4))
-    matrix[:, *np.triu_indices(4, 1)] = exchange
+    matrix = np.zeros((len(exchange), size, size))
+    matrix[:, *np.triu_indices(size, 1)] = exchange
     matrix = (matrix + matrix.swapaxes(1, 2)) * frequencies[:, None]
     leaving = matrix.sum(axis=2)
-    matrix = (matrix - leaving[:, :, None] * np.eye(4)) / (leaving * frequencies).sum(axis=1)[:, None, None]
+    matrix = (matrix - leaving[:, :, None] * np.eye(size)) / (leaving * frequencies).sum(axis=1)[
+        :, None, None
+    ]
     roots = np.sqrt(frequencies)
     values, vectors = np.linalg.eigh(roots[:, :, None] * matrix / roots[:, None])
     left, right = vectors / roots[:, :, None], vectors.swapaxes(1, 2) * roots[:, None]
-    allowed = (states[:, None, :] >> np.arange(4)[:, None] & 1).astype(float)
+    allowed = model.alphabet.indicators[states].swapaxes(1, 2)
     root = root_clade(len(states))
 
     def likelihood(topologies, lengths):

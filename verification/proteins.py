@@ -3,13 +3,17 @@
     python verification/proteins.py reference   each value under `protein`, over 100 seeds
     python verification/proteins.py errors      fresh genes on six taxa, over 50 seeds, against a long run
     python verification/proteins.py engines     importance sampling against MCMC, on eight taxa
+    python verification/proteins.py fits        maximum likelihood on 80 taxa, against IQ-TREE
 
 The first needs ../shared/data, which is not part of the repository. Exits 1 if a check fails.
 """
 
 import json
 import math
+import re
+import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -17,9 +21,13 @@ import numpy as np
 import bfexplorer as bf
 from bfexplorer.inference.estimates import Estimate, Precision
 from bfexplorer.inference.importance.engine import ImportanceEngine
+from bfexplorer.inference.importance.fits import Fits
+from bfexplorer.inference.importance.target import Patterns
 from bfexplorer.inference.mcmc.engine import SampledEngine
 from bfexplorer.models.sharing import CONCATENATED, MODELS, SEPARATE
 from bfexplorer.models.substitution import models_for
+from bfexplorer.trees.newick import to_newick
+from bfexplorer.trees.splits import unrooted
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
 SE = 0.1
@@ -103,7 +111,32 @@ def check_engines() -> bool:
     return all(passed)
 
 
+def check_fits() -> bool:
+    """Models whose every parameter both programs estimate. Ours keeps a trace of the prior."""
+    passed = []
+    for model in ("LG+G", "JC+G"):
+        truth = bf.simulate_from_prior(
+            SEPARATE, taxa=80, sites=[150], model=model, priors=bf.Priors(edge_rate=10), seed=1
+        )
+        genes, topology = truth.gene_set, unrooted(truth.truth[0].edges, 80)
+        ours = Fits(Patterns.of(genes.genes[0]), models_for(model), None).log_likelihood(topology)
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "gene.fasta").write_text(bf.to_fasta(genes))
+            Path(folder, "gene.tre").write_text(to_newick(truth.truth[0].edges, genes.taxa))
+            command = f"iqtree2 -s gene.fasta -te gene.tre -m {model} -keep-ident -me 0.001"
+            output = subprocess.check_output(command.split(), cwd=folder, text=True)
+        theirs = float(re.findall(r"BEST SCORE FOUND : (\S+)", output)[0])
+        passed.append(abs(ours - theirs) < 0.5)
+        print(f"{model} on 80 taxa: {ours:.2f}, and IQ-TREE {theirs:.2f}", flush=True)
+    return all(passed)
+
+
 if __name__ == "__main__":
-    checks = {"reference": check_reference, "errors": check_errors, "engines": check_engines}
+    checks = {
+        "reference": check_reference,
+        "errors": check_errors,
+        "engines": check_engines,
+        "fits": check_fits,
+    }
     results = [checks[name]() for name in sys.argv[1:] or checks]
     sys.exit(not all(results))

@@ -1,8 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import linalg, stats
 
-from bfexplorer.models.substitution import SubstitutionParameters, hky_exchangeabilities
+from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters, hky_exchangeabilities
 from bfexplorer.simulation.sequences import evolve
 
 EDGES = {0b1110: 0.3, 0b0010: 0.1, 0b0100: 0.5, 0b1000: 0.05, 0b1010: 0.2}
@@ -32,6 +34,23 @@ def test_site_patterns_have_their_theoretical_frequencies(parameters, categories
     states = evolve(EDGES, parameters=parameters, categories=categories, sites=sites, rng=rng)
     observed = np.bincount(np.ravel_multi_index(np.log2(states).astype(int), (4,) * 4), minlength=256)
     assert stats.chisquare(observed, sites * pattern_probabilities(parameters, categories)).pvalue > 0.001
+
+
+@pytest.mark.parametrize("name", ["WAG+I+G", "LG+C10"])
+def test_pairs_of_amino_acids_have_their_theoretical_frequencies(name):
+    model, sites = SubstitutionModel.parse(name), 400_000
+    parameters = replace(model.fixed_parameters(), invariant=0.3 * model.invariant)
+    states = evolve(
+        EDGES, parameters=parameters, categories=model.categories, sites=sites, rng=np.random.default_rng(1)
+    )
+    letters = np.searchsorted(model.alphabet.letter_states, states)
+    expected = sum(
+        share * weight * np.diag(component.frequencies) @ linalg.expm(component.rate_matrix() * rate * 0.8)
+        for share, component in parameters.components()
+        for rate, weight in zip(*parameters.site_rates(model.categories), strict=True)
+    )
+    observed = np.bincount(20 * letters[0] + letters[2], minlength=400)
+    assert stats.chisquare(observed, sites * expected.ravel()).pvalue > 0.001
 
 
 def test_jukes_cantor_distance():
