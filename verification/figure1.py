@@ -3,7 +3,9 @@
     python verification/figure1.py [--replicates 1000] [--preset figure1] [--figure figure1.svg] [--out DIR]
 
 A finding that the paper words as "only" or "never" is a statement about its own 1000 replicates, so here it
-counts as holding if at most 2% of the replicates that it speaks of are exceptions.
+counts as holding if at most 2% of the replicates that it speaks of are exceptions. On its last finding we
+claim less than the paper does: one conflicting gene decides if it was transferred, but seldom by deep
+coalescence alone. The script exits 1 if any claim of ours fails.
 """
 
 import argparse
@@ -15,6 +17,8 @@ from bfexplorer.cli.options import progress_bar
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 
 EXCEPTIONS_ALLOWED = 0.02
+SELDOM = 0.1
+TRANSFER = {"height": 0.2, "theta_ratio": 0.005, "transferred_gene": True, "replicates": 20}
 
 
 def lone_conflicts(result):
@@ -26,8 +30,8 @@ def lone_conflicts(result):
             yield replicate
 
 
-def findings(result):
-    """For each: what the paper says, what we find, and whether that agrees."""
+def findings(result, transferred):
+    """For each: what the paper says, what we find, and whether that is what we claim."""
     genes = result.study.settings.genes
 
     def won(model, replicates):
@@ -66,9 +70,11 @@ def findings(result):
     wins = len(won(SEPARATE, lone))
     yield (
         "One conflicting gene in ten can decide",
-        f"SEPARATE wins {wins} of the {len(lone)} replicates with exactly one",
-        wins > 0,
+        f"Seldom by deep coalescence: SEPARATE wins {wins} of the {len(lone)} replicates with exactly one",
+        bool(lone) and wins <= SELDOM * len(lone),
     )
+    wins, count = len(won(SEPARATE, transferred.replicates)), len(transferred.replicates)
+    yield "", f"By transfer: SEPARATE wins {wins} of {count}", 2 * wins > count
 
 
 def main():
@@ -93,12 +99,13 @@ def main():
     seconds = time.perf_counter() - started
     bf.save_figure(bf.dissonance_scatter(result), arguments.figure, overwrite=True)
 
-    rows = list(findings(result))
+    transferred = bf.simulate(arguments.preset, **TRANSFER, seed=arguments.seed, jobs=arguments.jobs)
+    rows = list(findings(result, transferred))
     print(f"{result}\nThis run took {seconds:.0f} s. The figure is in {arguments.figure}.\n")
-    print("| The paper | Ours | Agrees |\n|---|---|---|")
-    for paper, ours, agrees in rows:
-        print(f"| {paper} | {ours} | {'yes' if agrees else 'NO'} |")
-    return 0 if all(agrees for _, _, agrees in rows) and not result.failures else 1
+    print("| The paper | Ours | As we claim |\n|---|---|---|")
+    for paper, ours, holds in rows:
+        print(f"| {paper} | {ours} | {'yes' if holds else 'NO'} |")
+    return 0 if all(holds for _, _, holds in rows) and not result.failures else 1
 
 
 if __name__ == "__main__":

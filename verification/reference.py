@@ -20,9 +20,6 @@ DATA = Path(__file__).parents[2] / "shared" / "data"
 REPEATED = ("four_hard.nex", "four_pair.nex", "six_three.nex", "twogenes.nex")
 SEEDS = 100
 
-# The reference's value for this one is too low: see verification/six_mid_bridge.py and docs/validation.md.
-CORRECTED = {("simulated/six_mid.nex", "concatenated"): {"log_ml": -147123.37, "within": 0.06}}
-
 
 def estimates(case: dict, se: float, seed: int, jobs: int | None = None) -> tuple[bf.Comparison, dict]:
     result = bf.compare(
@@ -36,17 +33,10 @@ def check_values(cases: list[dict]) -> bool:
     for case in cases:
         result, found = estimates(case, 0.02 if "information" in case else 0.1, seed=1)
         print(case["file"], *case.get("genes", ()))
-        for name, listed in case["values"].items():
-            expected = CORRECTED.get((case["file"], name), listed)
-            passed.append(
-                abs(found[name].log_ml - expected["log_ml"]) < expected["within"] + 3 * found[name].se
-            )
-            outcome = (
-                ("ok" if expected is listed else "ok against the corrected value") if passed[-1] else "FAILS"
-            )
-            print(
-                f"  {name:<13}{found[name]}  off by {found[name].log_ml - listed['log_ml']:+.2f}  {outcome}"
-            )
+        for name, expected in case["values"].items():
+            gap = found[name].log_ml - expected["log_ml"]
+            passed.append(abs(gap) < expected["within"] + 3 * found[name].se)
+            print(f"  {name:<13}{found[name]}  off by {gap:+.2f} ", "ok" if passed[-1] else "FAILS")
         if "information" in case:
             information = np.array([gene.posterior.information for gene in result.evidence.genes])
             gaps = (

@@ -1,4 +1,4 @@
-"""CONCATENATED on six_mid.nex by a second method, since we find 0.3 more than the reference's -147123.70.
+"""CONCATENATED on six_mid.nex by a second method, since plain importance sampling runs low on it.
 
     python verification/six_mid_bridge.py
 
@@ -7,6 +7,7 @@ written out below. The engine supplies posterior draws and the pruning kernel, b
 Plain importance sampling from the same normal is printed too: its heavy tail pulls it low.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -79,7 +80,7 @@ def posterior_draws(row, best: int, rng: np.random.Generator) -> np.ndarray:
     return np.hstack(found)
 
 
-def main() -> None:
+def main() -> bool:
     engine = ImportanceEngine(GENES, model=bf.SubstitutionModel(), priors=bf.Priors(), seed=1)
     total = engine.sum_for(*CONCATENATED.parts(range(COUNT)))
     readings, _ = solve({CONCATENATED: [total]}, (CONCATENATED,), Precision(0.02), threads=1)
@@ -105,7 +106,9 @@ def main() -> None:
     print(
         f"bridge {np.mean(bridged):.2f} ± {stats.sem(bridged):.2f}; importance sampling {np.mean(plain):.2f}"
     )
+    ours = readings[CONCATENATED]
+    return abs(ours.value - np.mean(bridged)) < 3 * np.hypot(ours.se, stats.sem(bridged))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(not main())

@@ -1,10 +1,11 @@
-"""How large the importance engine says its errors are, and how hard it works: every such choice is here.
+"""How large the importance engine says its errors are, and how hard it works.
 
 The terms:
 - A *cell* is the integral for some genes on one topology, and a *row* is their cells on all topologies.
 - *Precision* is one over the squared standard error of a log.
 - *Relative variance* is that of one importance weight over its squared mean. It is draws over precision.
-- A cell is *heavy-tailed* if profiles found mass far from its mode, or its first weights varied widely.
+- A row is *heavy-tailed* if profiles of its first cell found mass far from the mode. A cell is if its own
+  did, or if its first weights varied widely.
 
 The error of a log marginal likelihood or log Bayes factor F is
 
@@ -14,8 +15,9 @@ where v[r] is row r's part of the variance by the delta method, the sum over its
 (dF / d log Z) ** 2 * `cell_variance`; b[r] is its `tail_bias`; and u is the share of the sums that was
 never sampled. A subsample of topologies adds its own variance.
 
-Only the three allowances below change an error. They were measured on data drawn from the prior, and
-verification/prior_errors.py checks them on other such data. The other numbers only decide cost.
+Only the three allowances below enter an error. They were chosen on data drawn from the prior, and
+verification/prior_errors.py checks them on other such data. The other numbers decide how much is sampled.
+Those that shape a proposal are with the code that builds it, in importance/.
 """
 
 import math
@@ -35,8 +37,12 @@ HEAVY_TAIL_BIAS = 0.3
 LIGHT_TAIL_BIAS = 0.1
 
 
+def variance_factor(heavy_tailed: bool) -> float:
+    return HEAVY_TAIL_VARIANCE if heavy_tailed else 1.0
+
+
 def cell_variance(relative_variance: float, draws: float, heavy_tailed: bool) -> float:
-    return relative_variance / draws * (HEAVY_TAIL_VARIANCE if heavy_tailed else 1.0)
+    return variance_factor(heavy_tailed) * relative_variance / draws
 
 
 def tail_bias(heavy_tailed: bool) -> float:
@@ -83,7 +89,7 @@ def trustworthy(unsampled: Any, row_variance: Any = 0.0) -> Any:
 
 # --- Subsamples, where too many topologies matter to integrate each ---
 
-FIRST_SUBSAMPLE = 32
+FIRST_SUBSAMPLE = 64
 LEAST_SUBSAMPLE = 8  # fewer topologies cannot show their own scatter
 
 
@@ -98,17 +104,26 @@ HEAVY_RELATIVE_VARIANCE = 1.5  # a normal posterior gives about 0.5, from the pr
 WILD_RELATIVE_VARIANCE = 15.0  # past this, a few weights decide the variance itself
 MAX_RELATIVE_VARIANCE = 50.0  # no more draws than this for each unit of precision
 MAX_REFITS = 12
-# A heavy tail hides about a fifth of its mass from the first proposal, and each refit finds most of the
-# rest. So these precisions of the sum, errors of 0.4 and 0.12, each call for a refit.
-REFIT_PRECISIONS = (6.0, 72.0)
+# A first proposal can miss a fifth of a heavy-tailed cell's mass, and a second a twentieth. That is half
+# an error at these stakes, so each calls for a refit.
+REFIT_STAKES = (6.0, 72.0)
 PILOT_EFFECTIVE_SIZE = 400  # about twice the covariances to be fitted; refits from fewer draws do harm
 MAX_PILOT_DRAWS = 8 * PILOT_EFFECTIVE_SIZE
 PILOT_SHARE = 0.25  # of the draws that count, the most that one more pilot run may cost
 LEAST_DRAWS = 32
 
 
-def required_refits(sum_precision: float, heavy_tailed: bool) -> int:
-    return heavy_tailed * sum(sum_precision > each for each in REFIT_PRECISIONS)
+def stakes(precisions: NDArray[np.float64], heavy_tailed: bool) -> NDArray[np.float64]:
+    """The precision that each of a row's proposals must be good enough for.
+
+    What they miss of heavy tails does not average out, so it is a cell's own times the effective number
+    of cells.
+    """
+    return precisions * (precisions.sum() ** 2 / (precisions @ precisions) if heavy_tailed else 1.0)
+
+
+def required_refits(stake: float, heavy_tailed: bool) -> int:
+    return heavy_tailed * sum(stake > each for each in REFIT_STAKES)
 
 
 def kept_inner_draws(genes: int) -> int:
@@ -127,8 +142,8 @@ def worth_a_pilot(draws_needed: float, pilot: int, refits: int = 0) -> bool:
     return pilot * 2**refits < PILOT_SHARE * draws_needed
 
 
-def too_wild(relative_variance: float, sum_precision: float) -> bool:
-    return relative_variance > WILD_RELATIVE_VARIANCE and sum_precision > REFIT_PRECISIONS[0]
+def too_wild(relative_variance: float, stake: float) -> bool:
+    return relative_variance > WILD_RELATIVE_VARIANCE and stake > REFIT_STAKES[0]
 
 
 def counted_draws(precision: float, relative_variance: float, heavy_tailed: bool, pilot: int) -> float:

@@ -8,7 +8,7 @@ are the real cost, grow with the number of genes and not with the number of test
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations_with_replacement
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,7 +98,7 @@ def topology_tests(
             log_joint, joint = table.sum_over(both)
             log_sums, shares = zip(*map(table.sum_over, sides), strict=True)
             gradients = [joint - own for own in shares]
-            unsampled = sum(
+            unsampled: Any = sum(
                 (own * (sets @ (table.variance == 0) > 0)).sum(axis=1)
                 for sets, own in zip((both, *sides), (joint, *shares), strict=True)
             )
@@ -111,7 +111,7 @@ def topology_tests(
             allowed = np.maximum(precision.se, precision.relative * np.abs(log_bf))
             missed = np.flatnonzero((se > allowed) | ~effort.trustworthy(unsampled / 3) | (attempt == 0))
             # Neyman's allocation: each cell's precision follows its gradient, times the sum of all gradients.
-            summed = sum(n * np.abs(each).sum(axis=1) for n, each in zip(sizes, gradients, strict=True))
+            summed: Any = sum(n * np.abs(each).sum(axis=1) for n, each in zip(sizes, gradients, strict=True))
             per_gradient = effort.row_precision(
                 effort.aim(allowed, attempt), summed, biases * np.sqrt(summed)
             )

@@ -45,6 +45,7 @@ class Integral:
 
     _log_sum: float  # of the counted weights
     _log_squares: float
+    _heaviest: tuple[float, NDArray]  # the largest log weight, and its point
 
     def __init__(
         self, target: Target, density: Density, start: NDArray, seed: int, guide: Difficulty | None = None
@@ -80,13 +81,13 @@ class Integral:
         gap = sample.log_mean - found.log_laplace
         return Difficulty(found.heavy_tailed, found.multimodal, self._pilot_variance, gap)
 
-    def suits(self, sum_precision: float) -> bool:
-        """Whether the proposal has been refitted as often as a sum of that precision needs."""
-        return self.refits >= effort.required_refits(sum_precision, self.heavy_tailed)
+    def suits(self, stake: float) -> bool:
+        """Whether the proposal has been refitted often enough for what is at stake."""
+        return self.refits >= effort.required_refits(stake, self.heavy_tailed)
 
-    def refine(self, precision: float, sum_precision: float) -> None:
-        """Draw for this precision, from a proposal that is good enough for a sum of `sum_precision`."""
-        self._adapt(precision, sum_precision)
+    def refine(self, precision: float, stake: float) -> None:
+        """Draw for this precision, from a proposal that is good enough for what is at stake."""
+        self._adapt(precision, stake)
         wanted = self._draws_needed(precision)
         batch = max(_BATCH_EVALUATIONS // (len(self._proposal.own) * self._proposal.inner_draws), 1)
         while self._draws < wanted:
@@ -125,15 +126,15 @@ class Integral:
     def _pilot_size(self) -> int:
         return effort.pilot_draws(self._first_variance, len(self._proposal.own))
 
-    def _needs_refit(self, precision: float, sum_precision: float) -> bool:
+    def _needs_refit(self, precision: float, stake: float) -> bool:
         return self.refits < effort.MAX_REFITS and (
-            not self.suits(sum_precision)
-            or effort.too_wild(self._relative_variance(), sum_precision)
+            not self.suits(stake)
+            or effort.too_wild(self._relative_variance(), stake)
             or effort.worth_a_pilot(self._draws_needed(precision), self._pilot_size(), self.refits)
         )
 
-    def _adapt(self, precision: float, sum_precision: float) -> None:
-        if not self._needs_refit(precision, sum_precision):
+    def _adapt(self, precision: float, stake: float) -> None:
+        if not self._needs_refit(precision, stake):
             return
         if self._draws:
             # The counted draws are given up, but not the region that the heaviest of them found.
@@ -148,11 +149,11 @@ class Integral:
             self._pilot_variance = samples[-1].relative_variance
             if not self.refits:
                 self._first_variance = max(self._first_variance, self._pilot_variance)
-            if not self._needs_refit(precision, sum_precision):
+            if not self._needs_refit(precision, stake):
                 return
             self.refits += 1
             self._proposal = improve(self._density, self._proposal, samples)
             # The variance before the refit is a cautious guess; measuring again pays only in a long run.
             long_run = effort.worth_a_pilot(self._draws_needed(precision), self._pilot_size())
-            if not long_run and not self._needs_refit(precision, sum_precision):
+            if not long_run and not self._needs_refit(precision, stake):
                 return

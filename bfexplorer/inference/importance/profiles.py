@@ -93,8 +93,8 @@ class Landscape:
 
         if not count:
             return Proposal(None, (mixture(own[0]),), self.others, 1)
-        # The best number is about the sum of the genes' relative variances: a half each, or one if long.
-        inner_draws = max(_LEAST_INNER_DRAWS, len(own) // 2) * (1 + self.target.long_tree)
+        # The best number is about the sum of the genes' relative variances. Refits measure it.
+        inner_draws = max(_LEAST_INNER_DRAWS * (1 + self.target.long_tree), len(own))
         return Proposal(mixture(shared), tuple(map(mixture, own)), self.others, inner_draws)
 
     def _climb(self, start: NDArray) -> None:

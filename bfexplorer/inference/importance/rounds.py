@@ -49,7 +49,7 @@ class Reading:
     @property
     def se(self) -> float:
         variances = _row_variances(self.gradients)
-        bias = np.sqrt(variances) @ [row.tail_bias for row in self.gradients]
+        bias = float(np.sqrt(variances) @ [row.tail_bias for row in self.gradients])
         return float(effort.standard_error(variances.sum() + self.subsampling, bias, self.unsampled))
 
     def estimate(self) -> Estimate:

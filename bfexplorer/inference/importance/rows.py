@@ -116,16 +116,16 @@ class TableRow:
     def refine(self, precisions: NDArray[np.float64]) -> None:
         """Sample each cell to the precision given for it, or not at all where that is zero."""
         cells = np.flatnonzero(precisions)
-        # What rough proposals miss does not average out over cells, so each must suit their whole sum.
-        peers = precisions.sum() ** 2 / (precisions @ precisions) if len(cells) and self.heavy_tailed else 1
-        for cell in cells[np.argsort(-precisions[cells], kind="stable")].tolist():
-            precision = float(precisions[cell])
+        stakes = effort.stakes(precisions[cells], self.heavy_tailed)
+        for cell, precision, stake in zip(
+            cells.tolist(), precisions[cells].tolist(), stakes.tolist(), strict=True
+        ):
             if 0 < self._variance[cell] * precision <= 1 and (
-                cell not in self._integrals or self._integrals[cell].suits(precision * peers)
+                cell not in self._integrals or self._integrals[cell].suits(stake)
             ):
                 continue
             integral = self.integral(cell)
-            integral.refine(precision, precision * peers)
+            integral.refine(precision, stake)
             self._log_ml[cell], self._variance[cell] = integral.log_ml, max(integral.variance, 1e-12)
 
     def screen(self, cells: NDArray[np.intp]) -> None:

@@ -52,8 +52,11 @@ class SubsampledSum(TopologySum):
         if not len(cells := self._random_cells()):
             return 0.0
         expected = self._log_ratio(cells) + self._laplace[cells] - self._log_cells(cells)
-        residuals = -np.expm1(expected) * self._row.by_cell(self.shares())[cells] / self._inclusion[cells]
-        return float((1 - self._inclusion[cells]) @ residuals**2 * len(cells) / (len(cells) - 1))
+        scatter = effort.variance_factor(self._row.heavy_tailed) * np.expm1(expected) ** 2
+        # Cells that all missed their tails agree too well, so none counts as closer than its own error.
+        squares = np.maximum(scatter * len(cells) / (len(cells) - 1), self._row.variance[cells])
+        weights = self._row.by_cell(self.shares())[cells] / self._inclusion[cells]
+        return float((1 - self._inclusion[cells]) * weights**2 @ squares)
 
     def _random_cells(self) -> NDArray[np.intp]:
         """The sampled cells that were picked by chance; none, if too few to speak for the rest."""
