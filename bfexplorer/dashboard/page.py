@@ -91,7 +91,10 @@ class Page(pn.viewable.Viewer):
         self.work = Work(self.locker, self._code.refresh)
         self._answered: dict[str, Any] = {}
         self._downloads: list[Any] = []
-        self._watch, self._stale = Text(kind="watch"), Text(kind="stale", align="center", min_width=200)
+        self._watch, self._stale = (
+            Text(kind="watch"),
+            Text(kind="stale", align="center", styles=controls.at_least(200)),
+        )
         restore = controls.button("Restore its settings", self._restore_settings, align="center")
         self._stale_row = controls.wrapping(self._stale, restore, visible=False)
         self._place = pn.Column(sizing_mode="stretch_width", visible=False)

@@ -187,11 +187,15 @@ def row(*controls: Any) -> pn.Row:
     return pn.Row(*controls, sizing_mode="stretch_width")
 
 
+def at_least(pixels: int) -> dict[str, str]:
+    """Styles for a least width. Given `min_width`, Panel would widen every layout around it to match."""
+    return {"min-width": f"{pixels}px"}
+
+
 def wrapping(*parts: Any, **options: Any) -> pn.Row:
     """A row that continues on the next line if the screen is narrow."""
     styles = {"flex-wrap": "wrap", **options.pop("styles", {})}
-    # Without a least width of its own, Panel would give the row the sum of its parts'.
-    return pn.Row(*parts, sizing_mode="stretch_width", min_width=200, styles=styles, **options)
+    return pn.Row(*parts, sizing_mode="stretch_width", styles=styles, **options)
 
 
 def side_by_side(*parts: Any) -> pn.Row:

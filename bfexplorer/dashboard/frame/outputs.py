@@ -10,7 +10,7 @@ import panel as pn
 from bokeh.document import Document
 from bokeh.events import Tap
 
-from bfexplorer.dashboard.frame.controls import wrapping
+from bfexplorer.dashboard.frame.controls import at_least, wrapping
 from bfexplorer.dashboard.frame.glossary import explained
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane
 from bfexplorer.dashboard.frame.turns import drawing_turn
@@ -53,7 +53,7 @@ class Figure(Part):
     """
 
     def __init__(self, title: str, *, filename: str, caption: str = "") -> None:
-        self.title = Text(title, kind="title", align="center", min_width=210)
+        self.title = Text(title, kind="title", align="center", styles=at_least(210))
         self.caption = Text(caption, kind="note", margin=(0, 10, 5, 10))
         self.plot: Any = None
         self.exported: Callable[[], Any] = lambda: self.plot
@@ -80,8 +80,8 @@ class Figure(Part):
         """Show a Bokeh figure. Streaming its data through `change` is far cheaper than `update`."""
         # A drawing that needs more width than the screen has can be scrolled sideways.
         styles = {"overflow-x": "auto", "overflow-y": "hidden"} if figure.min_width else {}
-        if figure.min_width:  # as a style, or Panel would widen every layout around it
-            figure.update(styles={"min-width": f"{figure.min_width}px"}, min_width=None)
+        if figure.min_width:
+            figure.update(styles=at_least(figure.min_width), min_width=None)
         self._pane = pn.pane.Bokeh(figure, theme=THEME, sizing_mode="stretch_width")
         self._layout[1] = pn.Column(self._pane, sizing_mode="stretch_width", styles=styles)
         self._layout.visible = True
@@ -153,7 +153,7 @@ class Table(Part):
     """A titled table that shows its first rows, and downloads whole as CSV. Cells stay text."""
 
     def __init__(self, title: str, *, filename: str, rows: int = 200) -> None:
-        self.title = Text(title, kind="title", align="center", min_width=210)
+        self.title = Text(title, kind="title", align="center", styles=at_least(210))
         self.frame = pd.DataFrame()
         self.exported: Callable[[], pd.DataFrame] = lambda: self.frame
         self._rows = rows

@@ -54,7 +54,10 @@ class CloserLook(Part):
         pair = len(conflict.genes) == 2
         self._checks = checks_for(request.genes.select(genes=conflict.genes), "pair") if pair else None
         title = Text(
-            f"A closer look at {' and '.join(conflict.genes)}", kind="title", align="center", min_width=240
+            f"A closer look at {' and '.join(conflict.genes)}",
+            kind="title",
+            align="center",
+            styles=controls.at_least(240),
         )
         several = isinstance(result, Congruence)
         buttons = self._buttons(result) if isinstance(result, Congruence) else []
@@ -129,7 +132,7 @@ class CloserLook(Part):
             value=sites_text(self._request.excluded.get(gene.name, ())),
             placeholder="such as 1-3, 40",
             max_length=10**6,
-            min_width=240,
+            styles=controls.at_least(240),
             **controls.FILL,
         )
 

@@ -39,7 +39,7 @@ class Results(Part):
         self._work, self._change = work, change
         self._open_page: Callable[..., None] | None = None
         self._with_every_site: tuple[Request, findings.Analysed] | None = None
-        self._read = Text(kind="note", margin=(0, 10), align="center", min_width=240)
+        self._read = Text(kind="note", margin=(0, 10), align="center", styles=controls.at_least(240))
         self._restore = controls.button("Restore all sites", lambda: change(excluded={}), visible=False)
         self._verdict = Text(kind="verdict")
         self._reasons = Text()

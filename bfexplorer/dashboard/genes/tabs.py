@@ -48,7 +48,10 @@ class Tabs(Part):
         self._built: object = None
         self._wanted: str | None = None  # the visitor's choice, which may not be on offer yet
         self._menu = pn.widgets.RadioButtonGroup(
-            margin=0, stylesheets=[asset("menu.css")], sizing_mode="stretch_width", min_width=300
+            margin=0,
+            stylesheets=[asset("menu.css")],
+            sizing_mode="stretch_width",
+            styles=controls.at_least(300),
         )
         self._menu.param.watch(self._chosen, "value")
         self._report = file_button("Report (HTML)", "report.html", self._write_report, color="primary")
