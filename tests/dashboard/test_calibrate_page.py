@@ -53,7 +53,7 @@ def test_a_calibration_fills_downloads_and_reopens(visitor):
     assert table.log_bf.tolist() == pytest.approx(expected.to_frame().log_bf.tolist())
 
     visitor.enter("Gene lengths", "30")
-    expect(page.get_by_role("alert")).to_contain_text("at least two genes")
+    expect(page.locator(".problem")).to_contain_text("at least two genes")
     expect(page.get_by_text("40 simulated data sets")).to_be_visible()
     visitor.press("Copy as Python")
     expect(page.locator("textarea")).to_be_visible()

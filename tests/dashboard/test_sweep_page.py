@@ -19,7 +19,7 @@ def test_a_sweep_fills_and_its_spec_code_and_file_repeat_it(visitor, tmp_path):
     expect(page.get_by_text("Bars are 95% intervals")).to_be_visible()
 
     visitor.enter("Over", "0, -1")
-    expect(page.get_by_role("alert")).to_contain_text("theta ratio must be")
+    expect(page.locator(".problem")).to_contain_text("theta ratio must be")
     expect(rows).to_have_count(6)
 
     shown = pd.read_csv(io.BytesIO(visitor.download(".sweep-files", "Every replicate (CSV)")))

@@ -25,7 +25,7 @@ def test_treatments_fill_in_and_the_code_repeats_them(visitor):
     assert b"true length" in visitor.download(".figure-tree-length", "SVG")
 
     visitor.enter("True rates", "1:0")
-    expect(page.get_by_role("alert")).to_contain_text("rate must be")
+    expect(page.locator(".problem")).to_contain_text("rate must be")
     expect(page.locator(".table-tree-length tbody tr:visible")).to_have_count(3)
     visitor.press("Copy as Python")
     expect(page.locator("textarea")).to_be_visible()
