@@ -87,6 +87,8 @@ from .studies.genes.dissonance import measure_dissonance as measure_dissonance
 from .studies.genes.hypotheses import compare_hypotheses as compare_hypotheses
 from .studies.genes.hypotheses_result import Hypotheses as Hypotheses
 from .studies.genes.saved import load_result as load_result
+from .studies.genes.second_opinion import SecondOpinion as SecondOpinion
+from .studies.genes.second_opinion import second_opinion as second_opinion
 from .studies.genes.sensitivity import prior_sensitivity as prior_sensitivity
 from .studies.genes.sites import exclude_sites as exclude_sites
 from .studies.genes.sites import site_support as site_support

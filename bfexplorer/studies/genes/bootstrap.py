@@ -6,7 +6,8 @@ from pairs of the same two lengths resampled from one gene, each gene serving fo
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,10 +18,10 @@ from bfexplorer.errors import InputError
 from bfexplorer.execution.job import WorkFailed
 from bfexplorer.execution.plan import Outcome, Plan, choose_seed, failure_note
 from bfexplorer.execution.runner import run
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.substitution import GeneModels, models_for
 from bfexplorer.results import Result
 from bfexplorer.studies.intervals import LEVEL, monte_carlo_p
-from bfexplorer.trees.topologies import MAX_LISTED_TAXA, TreeSpace, tree_space
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA, MIN_TAXA, TreeSpace, tree_space
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,26 +69,25 @@ class BootstrapTest(Result):
 @dataclass(frozen=True)
 class _Resampling:
     genes: tuple[Gene, ...]
-    model: SubstitutionModel
+    model: GeneModels
 
     def statistic(self, index: int, seed: int) -> dict[str, Any]:
         """Replicate 0 is the data themselves."""
         genes, source, rng = self.genes, self.genes[index % 2], np.random.default_rng(seed)
         if index:
-            genes = tuple(
-                Gene(g.name, source.states[:, rng.integers(source.sites, size=g.sites)]) for g in genes
-            )
+            drawn = (rng.integers(source.sites, size=gene.sites) for gene in genes)
+            genes = tuple(replace(source, states=source.states[:, sites]) for sites in drawn)
         return {"statistic": likelihood_gain(genes, self.model)}
 
 
-def likelihood_gain(genes: Sequence[Gene], model: SubstitutionModel) -> float:
+def likelihood_gain(genes: Sequence[Gene], model: GeneModels) -> float:
     """The genes' maximum log likelihood with a topology each, less that with one for all."""
     from bfexplorer.inference.importance.fits import Fits  # only workers need the kernels
     from bfexplorer.inference.importance.rows import site_counts
     from bfexplorer.inference.importance.target import Patterns
 
     space, patterns = tree_space(len(genes[0].states)), [Patterns.of(gene) for gene in genes]
-    fits = [Fits(each, model, None) for each in patterns]
+    fits = [Fits(each, model.of(each.alphabet), None) for each in patterns]
 
     def climb(members: Sequence[Fits], starts: Iterable[int]) -> tuple[float, int]:
         return _climb(
@@ -111,15 +111,18 @@ def _climb(height: Callable[[int], float], starts: Iterable[int], space: TreeSpa
     return max(peaks)
 
 
-def bootstrap_plan(pair: GeneSet, *, model: str | SubstitutionModel, replicates: int, seed: int) -> Plan:
+def bootstrap_plan(pair: GeneSet, *, model: str | GeneModels | None, replicates: int, seed: int) -> Plan:
     if len(pair.genes) != 2:
         raise InputError(f"The bootstrap test takes two genes, not {len(pair.genes)}.")
-    if len(pair.taxa) > MAX_LISTED_TAXA:
+    shared = list(compress(pair.taxa, pair.genes[0].present & pair.genes[1].present))
+    if len(shared) < MIN_TAXA:
+        raise InputError(f"{' and '.join(pair.names)} share fewer than four taxa, so they cannot disagree.")
+    if len(shared) > MAX_LISTED_TAXA:
         raise InputError(
             f"The bootstrap test takes up to {MAX_LISTED_TAXA} taxa. Choose those in the conflict."
         )
     count = checked_count("The number of resamples", replicates, 19, 100_000)
-    resampling = _Resampling(pair.genes, SubstitutionModel.parse(model))
+    resampling = _Resampling(pair.select(taxa=shared).genes, models_for(model, pair.alphabets))
     return Plan("bootstrap", {"model": str(resampling.model)}, seed, count + 1, resampling.statistic)
 
 
@@ -135,14 +138,22 @@ def bootstrap_result(pair: GeneSet, outcomes: Iterable[Outcome], *, seed: int) -
 def bootstrap_test(
     pair: GeneSet,
     *,
-    model: str | SubstitutionModel = "GTR+G",
+    model: str | GeneModels | None = None,
     replicates: int = 200,
     seed: int | None = None,
     jobs: int | None = None,
 ) -> BootstrapTest:
-    """Test whether two genes of up to 8 taxa share a topology, by maximum likelihood and the bootstrap.
+    """Test whether two genes share a topology, by maximum likelihood and the bootstrap.
 
     A resample omits any one site 37% of the time, so the test misses conflicts that rest on a few sites.
+
+    Args:
+        pair: Two genes. They are compared on the taxa that both have, of which there must be 4 to 8.
+        replicates: The number of resamples, at least 19.
+        model, seed, jobs: As for `compare`.
+
+    Returns:
+        What separate trees gain in log likelihood, the same for each resample, and the p-value.
     """
     plan = bootstrap_plan(pair, model=model, replicates=replicates, seed=choose_seed(seed))
     return bootstrap_result(pair, run(plan, jobs=jobs), seed=plan.seed)

@@ -11,10 +11,12 @@ from bfexplorer.studies.genes.branches import BranchesStudy
 from bfexplorer.studies.genes.combinability import CompareStudy
 from bfexplorer.studies.genes.congruence import PairsStudy
 from bfexplorer.studies.genes.hypotheses import HypothesesStudy
+from bfexplorer.studies.genes.second_opinion import SecondOpinionStudy
 from bfexplorer.studies.genes.study import GeneStudy, latest_question
 
 STUDIES: dict[str, type[GeneStudy]] = {
-    study.kind: study for study in (CompareStudy, PairsStudy, BranchesStudy, HypothesesStudy)
+    study.kind: study
+    for study in (CompareStudy, PairsStudy, BranchesStudy, HypothesesStudy, SecondOpinionStudy)
 }
 
 
@@ -32,11 +34,11 @@ def saved_studies(folder: Folder) -> dict[str, GeneStudy]:
 
 
 def load_result(folder: Folder, kind: str | None = None) -> Any:
-    """Open the result of `compare`, `compare_pairs`, `branches` or `compare_hypotheses`.
+    """Open the result of `compare`, `compare_pairs`, `branches`, `compare_hypotheses` or `second_opinion`.
 
     Args:
         folder: What was given as `out`, or its `fits.sqlite`.
-        kind: "compare", "pairs", "branches" or "hypotheses"; by default, the one that was run last.
+        kind: "compare", "pairs", "branches", "hypotheses" or "second opinion"; by default, the latest.
 
     Returns:
         The result as it was first returned. No gene is fitted again.

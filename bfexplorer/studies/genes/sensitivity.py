@@ -74,7 +74,16 @@ def prior_sensitivity(
     seed: int | None = None,
     jobs: int | None = None,
 ) -> PriorSensitivity:
-    """Repeat `compare` under `priors` and under each alternative, with precision following the question."""
+    """Repeat `compare` under `priors` and under each alternative, with precision following the question.
+
+    Args:
+        gene_set: DNA or protein genes, of 4 to 64 taxa.
+        alternatives: Other priors, by name.
+        model, priors, models, threshold, seed, jobs: As for `compare`.
+
+    Returns:
+        A comparison under each set of priors, and whether the verdict is the same under all.
+    """
     own = next((name for name, each in alternatives.items() if each == priors), "your priors")
     every = {own: priors} | dict(alternatives)
     settings: dict[str, Any] = {"model": model, "models": models, "threshold": threshold, "jobs": jobs}
