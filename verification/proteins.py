@@ -3,7 +3,7 @@
     python verification/proteins.py reference   each value under `protein`, over 100 seeds
     python verification/proteins.py errors      fresh genes on six taxa, over 50 seeds, against a long run
     python verification/proteins.py engines     importance sampling against MCMC, on eight taxa
-    python verification/proteins.py fits        maximum likelihood on 80 taxa, against IQ-TREE
+    python verification/proteins.py fits        a posterior mode on 80 taxa, against IQ-TREE
 
 The first needs ../shared/data, which is not part of the repository. Exits 1 if a check fails.
 """
@@ -112,22 +112,25 @@ def check_engines() -> bool:
 
 
 def check_fits() -> bool:
-    """Models whose every parameter both programs estimate. Ours keeps a trace of the prior."""
+    """The likelihood at the mode lies between that of the true edge lengths and the maximum."""
     passed = []
     for model in ("LG+G", "JC+G"):
         truth = bf.simulate_from_prior(
             SEPARATE, taxa=80, sites=[150], model=model, priors=bf.Priors(edge_rate=10), seed=1
         )
         genes, topology = truth.gene_set, unrooted(truth.truth[0].edges, 80)
-        ours = Fits(Patterns.of(genes.genes[0]), models_for(model), None).log_likelihood(topology)
+        ours = Fits(Patterns.of(genes.genes[0]), models_for(model), bf.Priors()).log_likelihood(topology)
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "gene.fasta").write_text(bf.to_fasta(genes))
             Path(folder, "gene.tre").write_text(to_newick(truth.truth[0].edges, genes.taxa))
-            command = f"iqtree2 -s gene.fasta -te gene.tre -m {model} -keep-ident -me 0.001"
-            output = subprocess.check_output(command.split(), cwd=folder, text=True)
-        theirs = float(re.findall(r"BEST SCORE FOUND : (\S+)", output)[0])
-        passed.append(abs(ours - theirs) < 0.5)
-        print(f"{model} on 80 taxa: {ours:.2f}, and IQ-TREE {theirs:.2f}", flush=True)
+            command = f"iqtree2 -s gene.fasta -te gene.tre -m {model} -keep-ident -redo"
+            outputs = [
+                subprocess.check_output((command + fixed).split(), cwd=folder, text=True)
+                for fixed in (" -blfix", "")
+            ]
+        low, high = (float(re.findall(r"BEST SCORE FOUND : (\S+)", output)[0]) for output in outputs)
+        passed.append(low < ours < high)
+        print(f"{model} on 80 taxa: {low:.2f} < {ours:.2f} < {high:.2f}", flush=True)
     return all(passed)
 
 

@@ -1,4 +1,4 @@
-"""The importance engine and `Fits` on protein, and on both alphabets at once."""
+"""The importance engine and `Fits` on protein, on both alphabets at once, and on many taxa."""
 
 import math
 
@@ -86,3 +86,9 @@ def test_a_maximum_likelihood_fit_is_at_a_peak():
     assert all(
         twin(tree | {clade: tree[clade] * factor}) < best + 0.01 for clade in tree for factor in (0.9, 1.1)
     )
+
+
+def test_a_fit_on_many_taxa_climbs_all_the_way():
+    gene, truth, topology = simulated("JC+G", 64, 150)
+    at_truth = log_site_likelihoods(gene.states, truth.edges, truth.parameters, 4).sum()
+    assert Fits(Patterns.of(gene), models_for("JC+G"), Priors()).log_likelihood(topology) > at_truth

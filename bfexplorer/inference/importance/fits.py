@@ -1,5 +1,6 @@
 """One gene's best parameters on a given topology, for any number of taxa."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -13,21 +14,30 @@ from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import GeneModels
 from bfexplorer.progress import checkpoint
 from bfexplorer.trees.splits import EdgeLengths, Topology
+from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
 # With this many copies of the data the prior has no say, and the mode is the maximum likelihood estimate
 # (data cloning; Lele et al. 2007).
 _CLONES = 1000
+_STRETCHES = np.resize([1, 0.7, 1.4, 2, 4, 8, 16, 32], WIDTH)  # of the whole tree, before each climb
+_MOST_RESTARTS = 50
 
 
 class Fits:
-    """Posterior modes; or, without `priors`, maximum likelihood estimates."""
+    """Posterior modes; or, without `priors`, maximum likelihood estimates.
+
+    On dozens of taxa, a short gene's maximum likelihood can fall a few log units short.
+    """
 
     def __init__(self, patterns: Patterns, model: GeneModels, priors: Priors | None) -> None:
         self._counts = patterns.counts
-        self._clones = 1 if priors else _CLONES
-        cloned = replace(patterns, counts=patterns.counts * self._clones)
-        self._plain = Target([patterns], model, priors or Priors())
-        self._target = Target([cloned], model, priors or Priors())
+        # Far from the mode, cloned data would make every step overshoot, and the more so on a large tree.
+        stages = (1, _CLONES) if len(patterns.states) <= MAX_LISTED_TAXA else (1, 10, 100, _CLONES)
+        self._targets = {
+            clones: Target([replace(patterns, counts=patterns.counts * clones)], model, priors or Priors())
+            for clones in ((1,) if priors else stages)
+        }
+        self._target = self._targets[1]
         self._found: dict[Topology, tuple[NDArray, NDArray]] = {}
 
     def by_pattern(self, topology: Topology) -> NDArray[np.float64]:
@@ -43,12 +53,28 @@ class Fits:
     def _fit(self, topology: Topology) -> tuple[NDArray, NDArray]:
         if topology not in self._found:
             checkpoint()
-            # Far from the mode, cloned data would make every step overshoot.
-            point = self._plain.first_guess(topology)
-            for target, tolerance in ((self._plain, 0.01), (self._target, 0.005 * self._clones)):
-                density = target.density(topology)
-                point = find_mode(density, point.astype(target.dtype), np.zeros(1), tolerance)[0]
+            point = self._target.first_guess(topology)
+            for clones, target in self._targets.items():
+                point = _climb(target, topology, point, 0.005 * clones)
             by_pattern = np.empty((len(self._counts), WIDTH), point.dtype)
-            log_posterior(density, 0, 0.0, np.repeat(point.T, WIDTH, axis=1), by_pattern)
+            log_posterior(target.density(topology), 0, 0.0, np.repeat(point.T, WIDTH, axis=1), by_pattern)
             self._found[topology] = point, by_pattern[:, 0].astype(float)
         return self._found[topology]
+
+
+def _climb(target: Target, topology: Topology, point: NDArray, tolerance: float) -> NDArray:
+    """The mode. With nearly as many edges as site patterns, scoring takes short steps and stops early."""
+    density, point = target.density(topology), point.astype(target.dtype)
+    if target.taxon_count <= MAX_LISTED_TAXA:
+        return find_mode(density, point, np.zeros(1), tolerance)[0]
+    length, height = len(target.paths(topology).clades) - 1, -math.inf
+    for _ in range(_MOST_RESTARTS):
+        checkpoint()
+        trials = np.repeat(point.T, WIDTH, axis=1)
+        trials[length] = np.arcsinh(np.sinh(trials[length]) * np.cbrt(_STRETCHES))
+        heights = log_posterior(density, 0, 0.0, trials, trials[:0])[0]
+        if heights.max() < height + tolerance:
+            break
+        start, height = trials[:, heights.argmax()][None].copy(), heights.max()
+        point = find_mode(density, start, np.zeros(1), tolerance)[0]
+    return point
