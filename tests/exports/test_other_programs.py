@@ -109,6 +109,7 @@ def test_the_commands_in_a_group_export_run(awkward, tmp_path, program):
     groups = [NAMES[:2], [*NAMES[2:], "gaps"], NAMES[:1], ["gaps"]]
     files = export_groups(gene_set, groups=groups, edges=["proportional", "unlinked"] * 2, model="HKY+G")
     assert "<b>=1+1</b>,b_1_1_b" in files["names.csv"]
+    assert "Left out, as they have no data here: gaps, end" in files["README.txt"]
     save_files({name: text.replace("ngen=1000000", "ngen=2000") for name, text in files.items()}, tmp_path)
     commands = [line.split() for line in files["README.txt"].splitlines() if line.startswith(f"  {program} ")]
     assert len(commands) == 3

@@ -50,12 +50,12 @@ def export_groups(
         )
     model = models_for(model, gene_set.alphabets)
     plain = with_plain_names(gene_set)
-    files = {}
+    files: dict[str, str] = {}
     guide = ["These data are simulated.", ""] * gene_set.simulated
     for number, (names, treatment) in enumerate(zip(groups, treatments, strict=True), start=1):
         name = f"group{number}"
         group = plain.select(
-            genes=[plain.names[index] for index in find_names(names, gene_set.names, "gene")]
+            genes=[plain.names[index] for index in find_names(names, gene_set.names, "gene")], keep_empty=True
         )
         guide.append(f"{name}, with {_WORDS[treatment]} edge lengths: {', '.join(group.names)}")
         # IQ-TREE stops at a gene or a taxon that has no data.

@@ -62,7 +62,7 @@ def stepping_stone_file(
     )
     model, parts = models_for(model, gene_set.alphabets), sharing.parts(range(len(plain.genes)))
     number = None if seed is None else (seed - 1) % (_MAX_INTEGER - 1) + 1
-    analyses = []
+    analyses: list[str] = []
     for part in parts:
         genes = replace(plain, genes=tuple(plain.genes[gene] for gene in part.genes))
         commands = [f"set seed={number} swapseed={number};"] * (number is not None and not analyses)

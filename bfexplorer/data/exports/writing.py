@@ -61,7 +61,8 @@ def to_partition_file(gene_set: GeneSet) -> str:
 
 def iqtree_files(plain: GeneSet, model: GeneModels, stem: str) -> dict[str, str]:
     """An alignment, or one for each alphabet, and last a partition file that gives each gene its model."""
-    files, lines = {}, []
+    files = {}
+    lines: list[str] = []
     for alphabet in sorted(plain.alphabets):
         alike = replace(plain, genes=tuple(gene for gene in plain.genes if gene.alphabet is alphabet))
         name = f"{stem}.{alphabet.lower()}.fasta" if len(plain.alphabets) > 1 else f"{stem}.fasta"
