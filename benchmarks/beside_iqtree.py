@@ -77,7 +77,8 @@ def main() -> None:
             totals += ours.cpu, theirs
             print(
                 f"| {gene.name} | {len(gene.states)} | {gene.sites} | {ours.cpu:.2f} | "
-                f"{ours.megabytes:.0f} | {sample.support_se:.3f}{'!' * bool(sample.problem)} | {theirs:.2f} |",
+                f"{ours.megabytes:.0f} | {sample.support_se:.3f}{'!' * bool(sample.problem)} | "
+                f"{theirs:.2f} |",
                 flush=True,
             )
         print(f"| All of {name} | | | {totals[0]:.1f} | | | {totals[1]:.1f} |", flush=True)

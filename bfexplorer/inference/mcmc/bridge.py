@@ -37,8 +37,9 @@ _BACKBONE_SHARE = 0.5  # of the error allowed, what the backbone's probability m
 
 # A path of one step has these draws in place of each run, since a sweep costs as much as many fresh draws.
 _REFERENCE_DRAWS, _POSTERIOR_DRAWS = 64, 5
+_DRAWS_APART = 3  # the most posterior draws between independent ones
 _DIRECT_SPACING = 20  # it is not tried if independent draws are more sweeps apart
-_DIRECT_SE = 0.2  # and is given up if its first draws leave a larger error
+_DIRECT_SE = 0.3  # and is given up if its pilot leaves a larger error
 
 
 @dataclass(frozen=True)
@@ -122,21 +123,21 @@ class Bridge:
             if self._runs is None or self._backbone.se > 1.5 * _BACKBONE_SHARE * se:
                 self._runs = None
                 reference = self._start(se)
-                self._runs = self._direct(reference) or self._annealed(reference)
+                self._runs = self._direct(reference, se) or self._annealed(reference)
             while not self.met and self.runs.steps < MAX_STEPS:
                 longer = self._rescheduled(self.runs, max(2, self.runs.gap / _WANTED_GAP))
                 self._runs = self._add(longer, _LEAST_RUNS)
             while self.met and self.estimate.se > se:
                 count, excess = self.runs.count, self.runs.joined[0].se ** 2 / (se**2 - self._backbone.se**2)
                 more = math.ceil(count * np.clip(1.05 * excess - 1, 0.2, 3))
-                if self._sweeps(count + more) > MAX_SWEEPS:
+                if self._sweeps(count + more, self.runs.steps) > MAX_SWEEPS:
                     break
                 self._runs = self._add(self.runs, more)
         finally:
             self._sampler.runner.release()
 
-    def _sweeps(self, count: int) -> int:
-        return count * len(self._states) * (2 * max(self.runs.steps, _FIRST_STEPS) + len(self._spacing))
+    def _sweeps(self, count: int, steps: int) -> int:
+        return count * len(self._states) * (2 * max(steps, _FIRST_STEPS) + len(self._spacing))
 
     def _start(self, se: float) -> Reference:
         """Choose the trees to keep to, and put the chains among them."""
@@ -151,16 +152,20 @@ class Bridge:
         )
         return fit_reference(sampler.target, join_draws(backbone.chains), backbone=backbone.clades)
 
-    def _direct(self, reference: Reference) -> Runs | None:
+    def _direct(self, reference: Reference, se: float) -> Runs | None:
+        """The pilot is dropped, since keeping only draws that looked calm would bias the estimate low.
+
+        It also takes the chains away from the draws that the reference was fitted to, and so flatters.
+        """
         if len(self._spacing) > _DIRECT_SPACING:
             return None
-        runs = self._add(self._empty(reference, usual_powers(1)), _LEAST_RUNS)
-        estimate, overlap = runs.joined
-        return (
-            runs
-            if estimate.se < _DIRECT_SE and overlap > 2 * _LEAST_OVERLAP and not runs.surprising
-            else None
-        )
+        none = self._empty(reference, usual_powers(1))
+        pilot = self._add(none, _LEAST_RUNS // 2)
+        estimate, overlap = pilot.joined
+        if estimate.se > _DIRECT_SE or overlap < 2 * _LEAST_OVERLAP or pilot.surprising:
+            return None
+        wanted = min(pilot.count * (estimate.se / se) ** 2, MAX_SWEEPS / self._sweeps(1, 1))
+        return self._add(none, max(math.ceil(wanted), _LEAST_RUNS))
 
     def _annealed(self, reference: Reference) -> Runs:
         """Pilot runs choose the number of steps and their powers. They are then dropped, so add no bias."""
@@ -180,7 +185,7 @@ class Bridge:
 
     def _rescheduled(self, runs: Runs, growth: float) -> Runs:
         """No runs yet, on a longer path whose steps are of equal thermodynamic length (Crooks 2007)."""
-        ratios = np.concatenate([runs.up, runs.down]).reshape(-1, runs.steps)
+        ratios = np.hstack([runs.up, runs.down]).reshape(-1, runs.steps)
         spreads = np.subtract(*np.quantile(ratios, [0.85, 0.15], axis=0)) + 1e-6
         distance = np.append(0, np.cumsum(spreads * np.diff(runs.betas)))
         distance = 0.8 * distance / distance[-1] + 0.2 * np.linspace(0, 1, runs.steps + 1)
@@ -193,7 +198,7 @@ class Bridge:
 
         def draw(chain: int) -> tuple[State, None, Floats, Floats]:
             rng, state = sampler.rng(2, chain, self._batches), self._states[chain].copy()
-            fresh, thinning = count * _REFERENCE_DRAWS, math.ceil(len(self._spacing) / _POSTERIOR_DRAWS)
+            fresh, thinning = count * _REFERENCE_DRAWS, math.ceil(len(self._spacing) / _DRAWS_APART)
             up = sampler.runner.run(state.copy(), reference, np.zeros(fresh - 1), rng, redraws=fresh)
             down = sampler.runner.run(state, reference, np.ones(count * _POSTERIOR_DRAWS * thinning), rng)
             return state, None, up[:, None], down[thinning::thinning, None]
