@@ -54,6 +54,7 @@ MOVES = {
     "NNI": ("topologies", tree_moves.NNI),
     "transported NNI": ("topologies", tree_moves.TRANSPORTED_NNI),
     "redraw forks": ("topologies", tree_moves.REDRAW_FORKS),
+    "redraw clade": ("topologies", tree_moves.REDRAW_CLADE),
     "parsimony SPR": ("topologies", tree_moves.PARSIMONY_SPR),
     "transported parsimony SPR": ("topologies", tree_moves.TRANSPORTED_PARSIMONY_SPR),
     "learned SPR": ("regrafts", tree_moves.LEARNED_SPR),

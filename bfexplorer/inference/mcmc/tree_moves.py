@@ -33,10 +33,10 @@ from bfexplorer.inference.mcmc.reference import (
 from bfexplorer.inference.mcmc.target import Floats
 from bfexplorer.inference.mcmc.tree import CHILD, CLADE, connect, is_tip, list_places, turn, walk
 
-NNI, TRANSPORTED_NNI, REDRAW_FORKS = range(3)
-PARSIMONY_SPR, TRANSPORTED_PARSIMONY_SPR, LEARNED_SPR, TRANSPORTED_LEARNED_SPR = range(3, 7)
-TOPOLOGY_CHANCES = np.array([0.06, 0.1, 0.3, 0.08, 0.05, 0.0, 0.0])  # of each, at every half-edge
-REGRAFT_CHANCES = np.array([0.0, 0.0, 0.0, 0.1, 0.0, 0.45, 0.45])  # in the extra turns of slow subtrees
+NNI, TRANSPORTED_NNI, REDRAW_FORKS, REDRAW_CLADE = range(4)
+PARSIMONY_SPR, TRANSPORTED_PARSIMONY_SPR, LEARNED_SPR, TRANSPORTED_LEARNED_SPR = range(4, 8)
+TOPOLOGY_CHANCES = np.array([0.06, 0.1, 0.25, 0.2, 0.08, 0.05, 0.0, 0.0])  # of each, at every half-edge
+REGRAFT_CHANCES = np.array([0.0, 0.0, 0.0, 0.2, 0.1, 0.0, 0.35, 0.35])  # in the extra turns of slow subtrees
 
 _STEP_PENALTIES = (0.15, 2.0)  # the log odds that SPR gives against a place, for each extra parsimony step
 _MOST_PENALTY = 12.0  # so that any place can be reached, and most need no exponential
@@ -203,9 +203,9 @@ def _tops_a_clade(chain: Chain, half: int) -> bool:
 
 
 @subroutine
-def _redraw_forks(chain: Chain, half: int, rng: Generator) -> float:
-    """Draw forks from the conditional clade distribution (Hoehna & Drummond 2012), from the clade at `half`
-    down to clades that the tree already has. This crosses the valleys between peaks that any chain has seen.
+def _redraw_region(chain: Chain, half: int, first: bool, rng: Generator) -> tuple[int, float]:
+    """Draw forks from the clade at `half` down to clades that the tree already has, and leave those in the
+    second row of `region`. Returns how many forks changed, perhaps none, and the log Hastings ratio.
     """
     tree, reference, order, labels = (
         chain.state.tree,
@@ -214,15 +214,13 @@ def _redraw_forks(chain: Chain, half: int, rng: Generator) -> float:
         chain.work.edges.labels,
     )
     clades, below, nodes = chain.work.region[0], chain.work.region[1], chain.work.region[2]
-    if not _tops_a_clade(chain, half):
-        return -math.inf
     top = labels[tree.edge_of[half]]
     clades[0], count, drawn, subtrees, log_hastings = top[CLADE], 1, 0, 0, 0.0
     while drawn < count:
         fork = draw_known_fork(reference, clades[drawn], rng)
         child = reference.fork_children[fork]
         if not fork or (not drawn and child == top[CHILD]):
-            return -math.inf
+            return 0, 0.0
         subtrees = subtrees or walk(tree, half, order, 0)
         log_hastings -= math.log(reference.fork_probabilities[fork])
         child ^= clades[drawn] if uniform(rng) < 0.5 else 0
@@ -247,23 +245,50 @@ def _redraw_forks(chain: Chain, half: int, rng: Generator) -> float:
             if not stays:
                 nodes[found], found = child, found + 1
     if log_hastings == -math.inf:
-        return log_hastings
-    _save(chain)
+        return 0, 0.0
+    if first:
+        _save(chain)
     for index in range(2, count):  # new clades take over the old ones' edges at random
         other = 1 + int(uniform(rng) * index)
         nodes[index], nodes[other] = nodes[other], nodes[index]
     for slot in range(2 * count):
         child, ring = below[slot] if below[slot] > 0 else nodes[-below[slot]], turn(nodes[slot // 2])
         connect(tree, turn(ring) if slot % 2 else ring, child, tree.edge_of[child])
-    return log_hastings
+    return count, log_hastings
+
+
+@subroutine
+def _redraw_forks(chain: Chain, half: int, to_the_tips: bool, rng: Generator) -> float:
+    """Draw from the conditional clade distribution (Hoehna & Drummond 2012), starting with a new fork here.
+
+    This crosses the valleys between peaks that any chain has seen. Two peaks may differ both above and below
+    a clade that they share, so it may go on `to_the_tips`.
+    """
+    if not _tops_a_clade(chain, half):
+        return -math.inf
+    tree, stack, below = chain.state.tree, chain.work.places, chain.work.region[1]
+    stack[0], waiting, total = half, 1, 0.0
+    while waiting:
+        waiting -= 1
+        top = stack[waiting]
+        count, log_hastings = _redraw_region(chain, top, top == half, rng)
+        total += log_hastings
+        if not count:
+            if top == half:
+                return -math.inf
+            count, below[0], below[1] = 1, tree.across[turn(top)], tree.across[turn(turn(top))]
+        for slot in range(2 * count if to_the_tips else 0):
+            if below[slot] > 0 and not is_tip(tree, below[slot]):
+                stack[waiting], waiting = below[slot], waiting + 1
+    return total
 
 
 @subroutine
 def move_topology(chain: Chain, move: int, half: int, rng: Generator) -> None:
-    if move == REDRAW_FORKS:
-        log_hastings, transported = _redraw_forks(chain, half, rng), True
-    elif move < REDRAW_FORKS:
+    if move < REDRAW_FORKS:
         log_hastings, transported = _nni(chain, half, rng), move == TRANSPORTED_NNI
+    elif move < PARSIMONY_SPR:
+        log_hastings, transported = _redraw_forks(chain, half, move == REDRAW_CLADE, rng), True
     else:
         transported = move == (TRANSPORTED_PARSIMONY_SPR if move < LEARNED_SPR else TRANSPORTED_LEARNED_SPR)
         log_hastings = _spr(chain, half, move < LEARNED_SPR, not transported, rng)
