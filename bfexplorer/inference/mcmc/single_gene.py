@@ -37,7 +37,7 @@ SUPPORT_SE = 0.03  # the error that every clade's probability is brought to
 WORST_SUPPORT_SE = 0.06  # a run that the cap on effort stops short of that still counts, up to this error
 MAX_SWEEPS = 3000  # for each chain; twice as many where WORST_SUPPORT_SE has not been reached
 
-_DRAWS, _SMALL_TAXA = 1000, 20  # a tree of up to so many taxa has twice the draws
+_DRAWS, _SMALL_TAXA = 1000, 20  # a tree of up to so many taxa has twice the draws, and fewer scouts
 _INTEGRATING_ESS = 60  # chains that only guide a bridge can be short
 _GUIDING_DRAWS, _DRAWS_PER_CLADE = 240, 50
 _UNSCOUTED_CLADES = 5  # as many as 8 taxa have
@@ -134,7 +134,7 @@ def _schedule(target: Target) -> Schedule:
         burn_in=0.2,
         cooling=16,
         first_round=16,
-        scouts=3,
+        scouts=3 if target.taxa <= _SMALL_TAXA else 5,
         scouting=16,
         inherited=8,
         crossing_from=1000,
