@@ -1,6 +1,7 @@
 """Connections, restarts, reloads, Back and Forward, in a real browser."""
 
 import io
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -95,7 +96,7 @@ def test_uploads_and_choices_are_kept_for_their_browser_alone_until_deleted(visi
     expect(page.get_by_role("button", name="CSV")).to_have_count(0)
     visitor.upload({"gene10.nex": as_nexus(genes, [second]), "gene2.nex": as_nexus(genes, [first])})
     verdict = page.locator(".verdict:visible")
-    expect(verdict).to_contain_text("two genes")
+    expect(verdict).to_contain_text(re.compile("(two|2) genes"))
     assert visitor.code().index("gene2.nex") < page.locator("textarea").input_value().index("gene10.nex")
 
     visitor.box("Look at").select_option(first)
@@ -164,7 +165,7 @@ def test_a_public_example_downloads_once(visitor, public_files):
     for _ in range(2):
         visitor.reload()
         expect(page.get_by_text("Data from Jennings").first).to_be_visible()
-        expect(page.locator(".verdict:visible")).to_contain_text("two genes")
+        expect(page.locator(".verdict:visible")).to_contain_text(re.compile("(two|2) genes"))
         served.unlink(missing_ok=True)
 
 

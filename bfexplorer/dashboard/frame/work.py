@@ -185,7 +185,8 @@ class Work:
         with self._follow(run, what) as following:
             while not job.finished:
                 yield (new := job.take())
-                await self._wait(following, job.fraction, TICK_SECONDS, drew=bool(new))
+                tick = TICK_SECONDS if job.plan else CALL_TICK_SECONDS
+                await self._wait(following, job.fraction, tick, drew=bool(new))
             yield job.take()
             job.check()
 
