@@ -71,7 +71,7 @@ def _refit(mixture: StudentMixture, points: NDArray, weights: NDArray) -> Studen
     """One EM step. Each component moves only as far as its draws can show (Ledoit & Wolf 2004)."""
     size = len(points)
     responsibilities = propose(mixture, points, 0, 0, False)[1]
-    shares = np.maximum(responsibilities @ weights.astype(points.dtype), _LEAST_WEIGHT)
+    shares = np.maximum(responsibilities @ weights.astype(points.dtype), _LEAST_WEIGHT, dtype=float)
 
     # No handful of draws may decide a shape, and a component that nothing falls in keeps the one it has.
     heaviest = int(math.sqrt(len(weights)) / 3) + 1

@@ -73,24 +73,35 @@ def _fill_trial(
 
 
 @inlined
-def _score(
-    density: Density, gene: int, others: float, point: NDArray, gradient: NDArray, information: NDArray
-) -> float:
-    """Fill in the gradient and the information's lower triangle, and return the log posterior."""
-    size, width = information.shape
-    nudges = np.empty(size, np.float64)
+def _fill_nudged(density: Density, point: NDArray, nudges: NDArray, points: NDArray) -> None:
+    """Column i is the point with coordinate i nudged, and the last is the point itself."""
+    size, width = points.shape
     _fill_implied(density, point, nudges)
-    points = np.empty((size, width), point.dtype)
     for i in range(size):
         for column in range(0, width, WIDTH):
             store(points, i * width + column, point[i])
-            store(information, i * width + column, 0.0)
         points[i, i] += max(min(1e-3 if point.itemsize == 4 else 1e-6, 0.05 * min(point[i], nudges[i])), 1e-6)
         nudges[i] = points[i, i] - point[i]
-    first, end = density.pattern_starts[gene], density.pattern_starts[gene + 1]
-    by_pattern = np.empty((end - first, width), point.dtype)
-    values, parameters = log_posterior(density, gene, others, points, by_pattern)
 
+
+@inlined
+def _score(
+    density: Density,
+    gene: int,
+    point: NDArray,
+    nudges: NDArray,
+    nudged: tuple[NDArray, NDArray, NDArray],
+    gradient: NDArray,
+    information: NDArray,
+) -> float:
+    """Fill in the gradient and the information's lower triangle, and return the log posterior.
+
+    `nudged` is what `log_posterior` gave at the nudged points. Calling it here would compile it again.
+    """
+    (size, width), (values, parameters, by_pattern) = information.shape, nudged
+    for at in range(0, size * width, WIDTH):
+        store(information, at, 0.0)
+    first, end = density.pattern_starts[gene], density.pattern_starts[gene + 1]
     scratch = np.empty(width, np.float64)
     for pattern in range(end - first):
         _add_outer_product(information, by_pattern, pattern, density.counts[first + pattern], scratch)
@@ -180,6 +191,7 @@ def _climb(
     steps, information = np.empty((genes, size), np.float64), np.empty((genes, size, width), np.float64)
     trials, lengths = np.empty((genes, WIDTH, size), starts.dtype), np.empty((genes, WIDTH), np.float64)
     columns, scratch = np.empty((size, WIDTH), starts.dtype), np.empty((2, size), np.float64)
+    nudges, points = np.empty(size, np.float64), np.empty((size, width), starts.dtype)
     height = gain = 0.0
     for attempt in range(_MAX_STEPS):
         height = gain = 0.0
@@ -194,7 +206,12 @@ def _climb(
             height = length_correction(density, others, lengths)[0]
 
         for gene in range(genes):
-            height += _score(density, gene, others[gene], point[gene], steps[gene], information[gene])
+            _fill_nudged(density, point[gene], nudges, points)
+            patterns = density.pattern_starts[gene + 1] - density.pattern_starts[gene]
+            by_pattern = np.empty((patterns, width), point.dtype)
+            values, parameters = log_posterior(density, gene, others[gene], points, by_pattern)
+            nudged = values, parameters, by_pattern
+            height += _score(density, gene, point[gene], nudges, nudged, steps[gene], information[gene])
             height -= _pull(starts[gene], windows[gene], point[gene], steps[gene])
             for i in range(windows.shape[1]):
                 for j in range(i + 1):
