@@ -16,7 +16,7 @@ import numpy as np
 import bfexplorer as bf
 from bfexplorer.compiled.lanes import WIDE, load_wide, store
 from bfexplorer.inference.importance.density import log_posterior
-from bfexplorer.inference.importance.target import Patterns, Target
+from bfexplorer.inference.importance.target import Integrand, Patterns
 from bfexplorer.inference.warmup import warm_up
 from bfexplorer.likelihood.subtrees import distinct_subpatterns
 
@@ -42,7 +42,7 @@ def seconds(function, *arguments) -> float:
 def arithmetic(preset: str, peak: float) -> str:
     simulated = bf.simulate_genes(preset, seed=2027)
     patterns, topology = Patterns.of(simulated.gene_set.genes[0]), simulated.gene_trees[0].topology
-    target = Target([patterns], bf.SubstitutionModel(), bf.Priors())
+    target = Integrand([patterns], bf.SubstitutionModel(), bf.Priors())
     density, points = target.density(topology), np.repeat(target.first_guess(topology).T, DRAWS, axis=1)
     each = seconds(log_posterior, density, 0, 0.0, points, points[:0]) / DRAWS
     starts = distinct_subpatterns(density.joins, patterns.states)[1]

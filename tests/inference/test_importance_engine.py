@@ -65,7 +65,7 @@ def test_a_few_sites_match_the_mean_likelihood_over_prior_draws(alignments, mode
     expected = prior_mean_likelihoods(
         gene_set, topologies, bf.SubstitutionModel.parse(model), priors, 40_000, 1
     )
-    found = bf.compare(gene_set, model=model, priors=priors, se=0.01, seed=1, jobs=1).evidence.models
+    found = engine_of(gene_set, 1, model, priors).evidence(MODELS, Precision(0.01)).models
     for name, (log_ml, se) in expected.items():
         assert se < 0.06
         assert abs(found[name].log_ml - log_ml) < 3 * math.hypot(se, found[name].se), name

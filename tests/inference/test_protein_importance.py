@@ -13,7 +13,7 @@ from bfexplorer.inference.estimates import Precision
 from bfexplorer.inference.importance.density import log_posterior
 from bfexplorer.inference.importance.engine import ImportanceEngine
 from bfexplorer.inference.importance.fits import Fits
-from bfexplorer.inference.importance.target import Patterns, Target
+from bfexplorer.inference.importance.target import Integrand, Patterns
 from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MODELS
@@ -64,7 +64,7 @@ def simulated(model, taxa, sites):
 
 def test_the_density_has_the_site_likelihoods_of_its_parameters():
     (gene, _, topology), model = simulated("LG+C10+I+G", 6, 30), models_for("LG+C10+I+G")
-    target = Target([Patterns.of(gene)], model, Priors())
+    target = Integrand([Patterns.of(gene)], model, Priors())
     start = target.first_guess(topology).T
     points = (start * np.random.default_rng(1).uniform(0.95, 1.02, (len(start), WIDTH))).astype(start.dtype)
     by_pattern = np.empty((len(target.genes[0].counts), WIDTH), points.dtype)

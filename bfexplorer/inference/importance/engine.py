@@ -23,7 +23,7 @@ from bfexplorer.inference.importance.rounds import Reading, solve
 from bfexplorer.inference.importance.rows import TableRow
 from bfexplorer.inference.importance.subsampling import SubsampledSum
 from bfexplorer.inference.importance.sums import TopologySum
-from bfexplorer.inference.importance.target import Patterns, Target
+from bfexplorer.inference.importance.target import Integrand, Patterns
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MULTIPLIERS, SEPARATE, Part, parse_models
 from bfexplorer.models.substitution import GeneModels, SubstitutionParameters
@@ -167,7 +167,7 @@ class ImportanceEngine:
         return draws
 
     def _row(self, members: Sequence[int]) -> TableRow:
-        target = Target([self._patterns[gene] for gene in members], self.model, self.priors)
+        target = Integrand([self._patterns[gene] for gene in members], self.model, self.priors)
         # Python salts the hashes of strings, but not those of whole numbers.
         return TableRow(target, hash((self._seed, *(int(self._digests[gene], 16) for gene in members))))
 

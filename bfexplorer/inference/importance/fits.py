@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bfexplorer.compiled.lanes import WIDTH
 from bfexplorer.inference.importance.density import log_posterior
 from bfexplorer.inference.importance.modes import find_mode
-from bfexplorer.inference.importance.target import Patterns, Target
+from bfexplorer.inference.importance.target import Integrand, Patterns
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.substitution import GeneModels
 from bfexplorer.progress import checkpoint
@@ -34,7 +34,7 @@ class Fits:
         # Far from the mode, cloned data would make every step overshoot, and the more so on a large tree.
         stages = (1, _CLONES) if len(patterns.states) <= MAX_LISTED_TAXA else (1, 10, 100, _CLONES)
         self._targets = {
-            clones: Target([replace(patterns, counts=patterns.counts * clones)], model, priors or Priors())
+            clones: Integrand([replace(patterns, counts=patterns.counts * clones)], model, priors or Priors())
             for clones in ((1,) if priors else stages)
         }
         self._target = self._targets[1]
@@ -62,7 +62,7 @@ class Fits:
         return self._found[topology]
 
 
-def _climb(target: Target, topology: Topology, point: NDArray, tolerance: float) -> NDArray:
+def _climb(target: Integrand, topology: Topology, point: NDArray, tolerance: float) -> NDArray:
     """The mode. With nearly as many edges as site patterns, scoring takes short steps and stops early."""
     density, point = target.density(topology), point.astype(target.dtype)
     if target.taxon_count <= MAX_LISTED_TAXA:

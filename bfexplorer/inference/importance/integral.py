@@ -11,7 +11,7 @@ from bfexplorer.inference.importance.adaptation import covering, improve
 from bfexplorer.inference.importance.density import Density
 from bfexplorer.inference.importance.profiles import Landscape
 from bfexplorer.inference.importance.sampling import WeightedSample, draw_sample
-from bfexplorer.inference.importance.target import Target
+from bfexplorer.inference.importance.target import Integrand
 
 _BATCH_EVALUATIONS = 32_768  # bounds memory, and the time between checkpoints
 
@@ -48,7 +48,7 @@ class Integral:
     _heaviest: tuple[float, NDArray]  # the largest log weight, and its point
 
     def __init__(
-        self, target: Target, density: Density, start: NDArray, seed: int, guide: Difficulty | None = None
+        self, target: Integrand, density: Density, start: NDArray, seed: int, guide: Difficulty | None = None
     ) -> None:
         """`guide` shows which profiles can be spared, and stands in for a first pilot run."""
         self._density, self._seed = density, seed

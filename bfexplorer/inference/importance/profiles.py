@@ -15,7 +15,7 @@ from bfexplorer.inference.importance.density import Density, untied
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.proposals import StudentMixture
 from bfexplorer.inference.importance.sampling import Proposal
-from bfexplorer.inference.importance.target import Target
+from bfexplorer.inference.importance.target import Integrand
 
 _NEGLIGIBLE = 8.0  # log units below the mode's mass: 0.03%
 _DEEPEST_VALLEY = 150.0  # none between two rival modes has been seen this deep
@@ -47,7 +47,7 @@ class Landscape:
         multimodal: Whether some of that lies across a valley.
     """
 
-    def __init__(self, target: Target, density: Density, start: NDArray) -> None:
+    def __init__(self, target: Integrand, density: Density, start: NDArray) -> None:
         self.target, self.density, self.others = target, density, np.zeros(len(start))
         self.heavy_tailed = self.multimodal = False
         self._profiles: list[_Profile] = []
@@ -106,7 +106,7 @@ def _moves(mean: NDArray, mode: tuple[NDArray, NDArray, float], first: int) -> b
     return bool(np.abs(mode[1][first:] @ (mean - mode[0])).max() > 1)
 
 
-def _may_saturate(target: Target, gene: int) -> bool:
+def _may_saturate(target: Integrand, gene: int) -> bool:
     """Without invariant sites, a tree that saturates the fastest category would show more variable sites."""
     model, patterns = target.models[gene], target.genes[gene]
     letters = patterns.letter_counts + 1

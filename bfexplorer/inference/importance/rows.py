@@ -11,7 +11,7 @@ from bfexplorer.inference import effort
 from bfexplorer.inference.importance.density import IMPOSSIBLE, log_posterior
 from bfexplorer.inference.importance.integral import Difficulty, Integral
 from bfexplorer.inference.importance.modes import find_mode
-from bfexplorer.inference.importance.target import Patterns, Target, seen_part
+from bfexplorer.inference.importance.target import Integrand, Patterns, seen_part
 from bfexplorer.progress import checkpoint
 from bfexplorer.trees.splits import edge_clades
 from bfexplorer.trees.topologies import tree_space
@@ -48,7 +48,7 @@ class TableRow:
     Topologies that differ only in where missing taxa go can share a cell, named after the first of them.
     """
 
-    def __init__(self, target: Target, seed: int) -> None:
+    def __init__(self, target: Integrand, seed: int) -> None:
         self.target, self.seed = target, seed
         self.space = tree_space(target.taxon_count)
         self.cell_of = _cells(target.taxon_count, target.present)

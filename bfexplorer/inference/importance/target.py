@@ -118,7 +118,7 @@ def paths_of(topology: Topology, taxon_count: int, present: int) -> Paths:
     return Paths(clades, sizes, edge_rows)
 
 
-class Target:
+class Integrand:
     """The posterior of some genes on any topology. Several genes share it as CONCATENATED does."""
 
     def __init__(self, genes: Sequence[Patterns], model: GeneModels, priors: Priors) -> None:
