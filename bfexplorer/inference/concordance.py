@@ -77,11 +77,12 @@ def concordance(support: NDArray) -> Concordance:
         *(each[1] - totals[0] + conflict for each in (scattered, lopsided)),
     ]
     shares, weights = np.vstack([np.eye(3), scattered[0], lopsided[0]]), softmax(np.concatenate(log_weights))
-    means = weights @ shares
+    # Genes that all agree do not show that no gene ever differs, so intervals also hold if some do.
+    means, apart = weights @ shares, softmax(np.concatenate([np.full(3, -np.inf), *log_weights[1:]]))
     return Concordance(
         genes=len(exact),
         shares=tuple(means.tolist()),
-        intervals=tuple(_interval(column, weights) for column in shares.T),
+        intervals=tuple(_interval(column, weights, apart) for column in shares.T),
         conflict=conflict,
         lopsidedness=float(totals[1] - totals[0]),
         certainty=float(leaders[means.argmax()]),
@@ -146,7 +147,8 @@ def _lopsided(support: NDArray) -> tuple[NDArray, NDArray]:
     return shares, log_weights
 
 
-def _interval(values: NDArray, weights: NDArray) -> tuple[float, float]:
+def _interval(values: NDArray, *weightings: NDArray) -> tuple[float, float]:
+    """One that holds the middle 95% under each weighting."""
     order = np.argsort(values, kind="stable")
-    low, high = values[order][np.searchsorted(np.cumsum(weights[order]), [0.025, 0.975])]
-    return float(low), float(high)
+    ends = values[order][[np.searchsorted(np.cumsum(each[order]), [0.025, 0.975]) for each in weightings]]
+    return float(ends.min()), float(ends.max())

@@ -1,28 +1,27 @@
 """Genes that firmly reject the tree of the others, and which of them are suspects.
 
 Under deep coalescence a gene misses a branch about as often as the other genes do, seldom misses several in
-a row, and has only a short edge in their place. A paralog or a contaminant breaks one of those rules.
+a row, and has only a short edge in their place. Nor does it make a near copy of a distant taxon.
+A paralog or a contaminant breaks one of those rules.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from bfexplorer.studies.genes.chance import SMALL, Chance
+from bfexplorer.studies.genes.distances import are_near_copies, stranger
 from bfexplorer.studies.genes.witness import Witness, without
 from bfexplorer.threads import run_each
 from bfexplorer.trees.splits import contradictions, members, side_among
 
-# Posteriors say how often they are wrong: true clades with a probability under u number about u times the
-# clades that lie in each log unit of small probabilities. A dissent is beyond chance if that number is under
-# a bar, which is high for a few genes, as in Neupane et al., and falls to the least at 16.
-HIGHEST_BAR, LEAST_BAR, BAR_TIMES_GENES_SQUARED = 0.15, 0.02, 5.0
-_SMALL = (0.003, 0.06)  # probabilities that are small, but that sampled trees can measure
-# A dissent is suspect if deep coalescence would give fewer than so many like it, among all the genes or, if
-# that is more, among GENES_PER_BRANCH for each branch.
-EXPECTED_SUSPECTS, GENES_PER_BRANCH = 0.1, 20
+# A dissent is suspect if deep coalescence would give fewer than so many like it among all the genes. These
+# are counted as at least FEWEST_GENES, and at least GENES_PER_BRANCH for each branch.
+EXPECTED_SUSPECTS, FEWEST_GENES, GENES_PER_BRANCH = 0.05, 200, 10
 _FURTHER_BRANCHES = 4.0  # a conflict that has crossed one branch can go on across any of four
 
 
@@ -39,6 +38,7 @@ class Dissent:
         lead: The log likelihood of the gene's own tree, over that of its best with the contradicted clades.
         mover, here, usual: The taxa that are out of place, and those they are with here and in other genes.
         taxon: The one sequence to blame, if there is one.
+        copies: Two taxa whose sequences are near copies here, and in no other gene; or none.
     """
 
     gene: int
@@ -55,12 +55,13 @@ class Dissent:
     here: int
     usual: int
     taxon: int | None
+    copies: tuple[int, ...] = ()
 
 
 class Dissents:
-    """How the genes' firm clades stand to the `clades` of one tree."""
+    """How the genes' firm clades stand to the `clades` of one tree. `support` is that of its branches."""
 
-    def __init__(self, witnesses: Sequence[Witness], clades: Sequence[int]) -> None:
+    def __init__(self, witnesses: Sequence[Witness], clades: Sequence[int], support: NDArray) -> None:
         self._witnesses, self._clades = witnesses, clades
         self._rejects = np.array([self._against(each, each.present).any(axis=0) for each in witnesses])
         lengths = np.array([self._held_lengths(each) for each in witnesses])
@@ -74,20 +75,39 @@ class Dissents:
         rejecters = self._rejects.sum(axis=0)
         self._allies = rejecters - 1
         self._miss = (np.maximum(self._allies, 0) + 0.5) / np.maximum(self._holders + rejecters, 1)
-        bar = min(max(BAR_TIMES_GENES_SQUARED / len(witnesses) ** 2, LEAST_BAR), HIGHEST_BAR)
-        self._most_doubt = bar / (1 + sum(map(_unlikely_clades, witnesses)) / math.log(_SMALL[1] / _SMALL[0]))
-        looks = max(len(witnesses), GENES_PER_BRANCH * len(clades))
+        self._chance, self._genes = Chance(witnesses, support), [each.gene for each in witnesses]
+        self._copies = cache(self._near_copies)
+        looks = max(len(witnesses), FEWEST_GENES, GENES_PER_BRANCH * len(clades))
         self._suspect_chance = EXPECTED_SUSPECTS / looks * (len(witnesses) > 2)  # of two, neither is odd
 
-    def confirmed(self, *, suspects: bool, threads: int = 1) -> list[Dissent]:
-        """The suspects, or all the other dissents, that are beyond chance. The strongest come first."""
+    def confirmed(self, *, suspects: bool, lone: bool = False, threads: int = 1) -> list[Dissent]:
+        """The suspects, or the other dissents, that are beyond chance. The strongest come first.
+
+        Args:
+            lone: Only genes that are alone in rejecting some branch.
+        """
+        rejected = self._rejects & (self._holders > 0) & (not lone or self._allies == 0)
         genes = [
             gene
-            for gene in np.flatnonzero((self._rejects & (self._holders > 0)).any(axis=1)).tolist()
-            if (self._worst(gene, self._witnesses[gene].present)[0] < self._suspect_chance) == suspects
+            for gene in np.flatnonzero(rejected.any(axis=1)).tolist()
+            if self._is_suspect(gene) == suspects
         ]
         found = run_each(self._dissent, genes, threads)
         return sorted(filter(None, found), key=lambda each: -each.lead)
+
+    def _is_suspect(self, gene: int) -> bool:
+        return self._worst(gene, self._witnesses[gene].present)[0] < self._suspect_chance or bool(
+            self._copies(gene)
+        )
+
+    def _near_copies(self, gene: int) -> list[int]:
+        """Two taxa that are sisters against the tree, and far too alike; or none."""
+        witness = self._witnesses[gene]
+        for clade, row in zip(witness.firm_clades, self._against(witness, witness.present), strict=True):
+            for side in (clade, witness.present ^ clade) if (row & (self._holders > 0)).any() else ():
+                if side.bit_count() == 2 and are_near_copies(witness.gene, members(side), self._genes):
+                    return members(side)
+        return []
 
     def _against(self, witness: Witness, present: int) -> NDArray[np.bool_]:
         if not witness.firm_clades:
@@ -115,14 +135,12 @@ class Dissents:
                 miss = self._miss[places]
                 # A branch missed at rate m is -ln(1.5 m) coalescent units long, and about one more in genes
                 # that have it. The edge of a gene that missed it is exponential, with a mean of one unit.
-                # That unit is known only from the holders' edges, which widens the tail.
+                # That unit is known only from the other genes' edges, which widens the tail.
                 units = self._usual[places] / (1 + np.maximum(-np.log(1.5 * miss), 0))
-                length, holders = (
-                    witness.relative_length(clade) / np.maximum(units, 1e-12),
-                    self._holders[places],
-                )
+                length = witness.relative_length(clade) / np.maximum(units, 1e-12)
+                others = (self._holders + self._allies)[places].astype(float)
                 chance = miss[0] * np.minimum(_FURTHER_BRANCHES * miss[1:], 1).prod()
-                chance *= np.min((1 + length / holders) ** -holders.astype(float))
+                chance *= np.min((1 + length / others) ** -others)
                 worst = min(worst, (float(chance), clade, places))
         return worst
 
@@ -135,26 +153,37 @@ class Dissents:
         chance, clade, places = self._worst(gene, witness.present)
         contradicted = tuple(self._clades[place] for place in places)
         probabilities = witness.trees.posterior.clade_probabilities
-        doubt = min(probabilities.get(side_among(each, witness.present), 0.0) for each in contradicted)
-        if doubt >= max(_SMALL[0], self._most_doubt):
+        doubts = {p: probabilities.get(side_among(self._clades[p], witness.present), 0.0) for p in places}
+
+        def beyond_chance(least: float) -> bool:
+            return any(
+                self._chance.rules_out(gene, place, max(doubt, least)) for place, doubt in doubts.items()
+            )
+
+        if not beyond_chance(0.0):
             return None
         own, forced = (witness.best_tree(having, self._clades) for having in ((), contradicted))
         lead = witness.log_likelihood(own) - witness.log_likelihood(forced)
-        by_lead = math.exp(-max(lead, 0)) * _FURTHER_BRANCHES ** (len(places) - 1)
-        if doubt < _SMALL[0] and min(max(doubt, by_lead), _SMALL[0]) >= self._most_doubt:
+        # A posterior too small for sampled trees to measure is taken from the lead instead.
+        if not beyond_chance(min(math.exp(-max(lead, 0)) * _FURTHER_BRANCHES ** (len(places) - 1), SMALL[0])):
             return None
         # Only a taxon whose leaving frees the clade of some branch can be to blame for it.
         left = {
+            taxon: self._surprise(witness, witness.present ^ 1 << taxon) for taxon in self._copies(gene)
+        } or {
             taxon: self._surprise(witness, rest)
             for taxon in members(witness.present)
             if not contradictions([clade], contradicted, rest := witness.present ^ 1 << taxon).all()
         }
-        movers = tuple(taxon for taxon in left if left[taxon] < min(left.values()) + 1e-9)
-        cured = (
-            len(movers) == 1
-            and self._worst(gene, witness.present ^ 1 << movers[0])[0] >= self._suspect_chance
+        movers = [taxon for taxon in left if left[taxon] < min(left.values()) + 1e-9]
+        taxon = movers[0] if len(movers) == 1 else None
+        if len(movers) == 2:  # two that lie together, of which either could have moved
+            taxon = stranger(witness.gene, movers, self._genes)
+        if taxon is not None and self._worst(gene, witness.present ^ 1 << taxon)[0] < self._suspect_chance:
+            taxon = None
+        mover, here, usual = _displaced(
+            clade, contradicted, witness.present, 0 if taxon is None else 1 << taxon
         )
-        mover, here, usual = _displaced(clade, contradicted, witness.present, 1 << movers[0] if cured else 0)
         return Dissent(
             gene=gene,
             clade=clade,
@@ -165,11 +194,12 @@ class Dissents:
             length_ratio=witness.relative_length(clade) / max(float(self._usual[places[0]]), 1e-12),
             chance=chance,
             lead=lead,
-            suspect=chance < self._suspect_chance,
+            suspect=self._is_suspect(gene),
+            copies=tuple(self._copies(gene)),
             mover=mover,
             here=here,
             usual=usual,
-            taxon=movers[0] if cured else None,
+            taxon=taxon,
         )
 
 
@@ -182,14 +212,6 @@ def _displaced(clade: int, contradicted: Sequence[int], present: int, taxon: int
         min((s for s in sides if s & mover == mover), key=int.bit_count) for sides in (own, rivals)
     )
     return mover, here, usual
-
-
-def _unlikely_clades(witness: Witness) -> int:
-    """How many clades have a small probability, and contradict one that the gene is sure of."""
-    small = [c for c, p in witness.trees.posterior.clade_probabilities.items() if _SMALL[0] <= p < _SMALL[1]]
-    if not small or not witness.firm_clades:
-        return 0
-    return int(contradictions(small, witness.firm_clades, witness.present).any(axis=1).sum())
 
 
 def without_suspects(witnesses: Sequence[Witness], suspects: Sequence[Dissent]) -> list[Witness]:

@@ -22,7 +22,7 @@ CONFLICTING = (Kind.SCATTERED, Kind.LOPSIDED)
 
 @dataclass(frozen=True)
 class BranchFinding:
-    """`sets` are of the tree's tips. The kind is judged without the suspects, and the shares with them."""
+    """`sets` are of the tree's tips. The kind is judged without the dissents, and the shares with them."""
 
     sets: tuple[int, int, int, int]
     concordance: Concordance
@@ -42,7 +42,7 @@ class Survey:
     """Genes are numbered as they were given.
 
     Attributes:
-        dissents: The suspects or, if nothing else shows a conflict, any gene that firmly rejects the tree.
+        dissents: The suspects and, if no branch is in conflict without them, all that firmly reject the tree.
         can_disagree: Whether some two genes with information share four taxa.
     """
 
@@ -136,36 +136,41 @@ def survey(
 
 def _survey(witnesses: Sequence[Witness], tips: Tips, tree: Topology, threads: int, seeking: bool) -> Survey:
     topology = quartet_tree(witnesses, tips, tree)
-    branches = branches_of(topology, len(tips.masks))
-    dissents = Dissents(witnesses, [tips.taxa(clade) for clade in topology])
-    informed = [each for each in witnesses if each.trees.informative]
-    suspects = dissents.confirmed(suspects=True, threads=threads) if seeking else []
-    every = _concordances(witnesses, tips, branches)
-    trusted = _concordances(without_suspects(witnesses, suspects), tips, branches) if suspects else every
-    findings = tuple(
-        BranchFinding(branch, each, cleaned.kind(len(branches)))
-        for branch, each, cleaned in zip(branches, every, trusted, strict=True)
-    )
-    found = Survey(findings, tuple(suspects), _can_disagree(informed))
-    # Between two genes, where a taxon went says more than the shares do.
-    if (found.shows_conflict and len(witnesses) > 2) or not seeking:
-        return found
-    places = {tips.taxa(clade): place for place, clade in enumerate(topology)}
+    branches, clades = branches_of(topology, len(tips.masks)), [tips.taxa(clade) for clade in topology]
     table = tips.support(witnesses, branches)
+    every, can_disagree = _concordances(table), _can_disagree([w for w in witnesses if w.trees.informative])
+
+    def without(dissents: list[Dissent]) -> Survey:
+        rest = (
+            _concordances(tips.support(without_suspects(witnesses, dissents), branches))
+            if dissents
+            else every
+        )
+        kinds = [each.kind(len(branches)) for each in rest]
+        return Survey(tuple(map(BranchFinding, branches, every, kinds)), tuple(dissents), can_disagree)
 
     def held_by_the_others(dissent: Dissent) -> bool:
         """On a branch of no length, a few genes are firm each way by chance."""
         others = np.delete(table, dissent.gene, axis=0)
-        held = (concordance(others[:, places[clade]]) for clade in dissent.contradicted)
+        held = (concordance(others[:, clades.index(clade)]) for clade in dissent.contradicted)
         return any(each.certainty >= FIRM_LEADER and each.shares[0] > 0.5 for each in held)
 
-    rejecting = filter(held_by_the_others, dissents.confirmed(suspects=False, threads=threads))
-    return replace(found, dissents=tuple(rejecting))
+    if not seeking:
+        return without([])
+    dissents = Dissents(witnesses, clades, table)
+    suspects = dissents.confirmed(suspects=True, threads=threads)
+    found = without(suspects)
+    # Other dissents are named where they are all the conflict that there is.
+    others = dissents.confirmed(suspects=False, lone=bool(found.conflicting), threads=threads)
+    if not (others := list(filter(held_by_the_others, others))):
+        return found
+    explained = without(suspects + others)
+    return found if explained.conflicting else explained
 
 
-def _concordances(witnesses: Sequence[Witness], tips: Tips, branches: list[Branch]) -> list[Concordance]:
-    table, found = tips.support(witnesses, branches), []
-    for place in range(len(branches)):
+def _concordances(table: NDArray) -> list[Concordance]:
+    found = []
+    for place in range(table.shape[1]):
         checkpoint()
         found.append(concordance(table[:, place]))
     return found

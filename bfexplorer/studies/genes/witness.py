@@ -43,8 +43,9 @@ class Witness:
         return supported_clades(self.trees.posterior) if self.trees.enough_taxa else ()
 
     def relative_length(self, clade: int) -> float:
-        """An edge's length over that of the gene's mean edge, so that fast and slow genes can be compared."""
-        return self.trees.tree.get(clade, 0.0) / self._mean_edge
+        """An edge's length over the mean of the gene's others, so that fast and slow genes compare."""
+        own = self.trees.tree.get(clade, 0.0)
+        return own * (len(self.trees.tree) - 1) / max(self._tree_length - own, 1e-12)
 
     def best_tree(self, having: Sequence[int] = (), failing_that: Sequence[int] = ()) -> Topology:
         """A tree with some given clades, and otherwise the most probable of the gene's own that fit."""
@@ -70,8 +71,8 @@ class Witness:
         return Witness(replace(self.gene, states=states), trees, self.analysis)
 
     @cached_property
-    def _mean_edge(self) -> float:
-        return max(float(np.mean(list(self.trees.tree.values()))), 1e-12)
+    def _tree_length(self) -> float:
+        return sum(self.trees.tree.values())
 
     @cached_property
     def _modes(self) -> "Fits":

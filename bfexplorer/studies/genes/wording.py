@@ -92,7 +92,9 @@ class Names:
         )
         if len(dissent.contradicted) > 1:
             text += f" The conflict spans {len(dissent.contradicted)} branches."
-        if dissent.length_ratio >= 2:
+        if dissent.copies:
+            text += f" Here {' and '.join(self.taxa[each] for each in dissent.copies)} are near copies."
+        elif dissent.length_ratio >= 2:
             text += f" Its edge there is {dissent.length_ratio:.0f} times as long as the other genes' own."
         return text
 
