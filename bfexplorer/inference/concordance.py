@@ -20,7 +20,7 @@ LEAST_SUPPORT = 1e-3
 # not zero is expected to hold about so many substitutions.
 POLYTOMY_WEIGHT = 10.0
 # The log Bayes factors that make a kind. Each is raised by the log of the number of branches looked at.
-CONFLICT_EVIDENCE, LOPSIDED_EVIDENCE = 1.0, 2.0
+CONFLICT_EVIDENCE, LOPSIDED_EVIDENCE = 1.0, 3.0
 FIRM_LEADER = 0.95
 
 _GRID = 32

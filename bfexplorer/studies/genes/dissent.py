@@ -22,6 +22,7 @@ from bfexplorer.trees.splits import contradictions, members, side_among
 # A dissent is suspect if deep coalescence would give fewer than so many like it among all the genes. These
 # are counted as at least FEWEST_GENES, and at least GENES_PER_BRANCH for each branch.
 EXPECTED_SUSPECTS, FEWEST_GENES, GENES_PER_BRANCH = 0.05, 200, 10
+_FEW_ALLIES = 2
 _FURTHER_BRANCHES = 4.0  # a conflict that has crossed one branch can go on across any of four
 
 
@@ -80,13 +81,13 @@ class Dissents:
         looks = max(len(witnesses), FEWEST_GENES, GENES_PER_BRANCH * len(clades))
         self._suspect_chance = EXPECTED_SUSPECTS / looks * (len(witnesses) > 2)  # of two, neither is odd
 
-    def confirmed(self, *, suspects: bool, lone: bool = False, threads: int = 1) -> list[Dissent]:
+    def confirmed(self, *, suspects: bool, rare: bool = False, threads: int = 1) -> list[Dissent]:
         """The suspects, or the other dissents, that are beyond chance. The strongest come first.
 
         Args:
-            lone: Only genes that are alone in rejecting some branch.
+            rare: Only genes that reject some branch with hardly any other.
         """
-        rejected = self._rejects & (self._holders > 0) & (not lone or self._allies == 0)
+        rejected = self._rejects & (self._holders > 0) & (not rare or self._allies <= _FEW_ALLIES)
         genes = [
             gene
             for gene in np.flatnonzero(rejected.any(axis=1)).tolist()

@@ -10,7 +10,7 @@ from bfexplorer.data.genes import Gene
 from bfexplorer.models.alphabets import MISSING
 
 _GENES, _SITES = 40, 2000  # enough for the usual distances
-_FEWEST_GENES = 5
+_FEWEST_GENES, _FEWEST_DIFFERENCES = 5, 12  # with fewer, two sequences can be alike by chance
 _COPY = math.log(1 / 5), math.log(1 / 2)  # of the pair's usual distance, and of its least in any other gene
 _CLEARLY, _LEAST_MISFIT = 1.5, 0.25  # times the other candidate's misfit, and in log units
 
@@ -22,7 +22,10 @@ def are_near_copies(gene: Gene, pair: Sequence[int], genes: Sequence[Gene]) -> b
         return False
     logs = np.ma.log(np.ma.stack([_distances(each, pair) for each in (gene, *others)]))
     ratios = logs - np.ma.median(logs[1:], axis=0)
-    between = ratios[:, 0, pair[1]].copy()
+    between, sites = ratios[:, 0, pair[1]].copy(), min(gene.sites, _SITES)
+    usual_differences = np.ma.exp(logs[0, 0, pair[1]] - between[0]) * sites
+    if not np.ma.filled((between[0] < _COPY[0]) & (usual_differences >= _FEWEST_DIFFERENCES), False):
+        return False
     ratios[..., pair] = np.ma.masked
     between -= np.ma.median(ratios.reshape(len(ratios), -1), axis=1)  # each gene's own rate
     return bool(np.ma.filled(between[0] < min(_COPY[0], between[1:].min() + _COPY[1]), False))

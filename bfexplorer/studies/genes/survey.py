@@ -22,7 +22,7 @@ CONFLICTING = (Kind.SCATTERED, Kind.LOPSIDED)
 
 @dataclass(frozen=True)
 class BranchFinding:
-    """`sets` are of the tree's tips. The kind is judged without the dissents, and the shares with them."""
+    """`sets` are of the tree's tips. The kind is judged without suspects and lone dissents."""
 
     sets: tuple[int, int, int, int]
     concordance: Concordance
@@ -161,11 +161,14 @@ def _survey(witnesses: Sequence[Witness], tips: Tips, tree: Topology, threads: i
     suspects = dissents.confirmed(suspects=True, threads=threads)
     found = without(suspects)
     # Other dissents are named where they are all the conflict that there is.
-    others = dissents.confirmed(suspects=False, lone=bool(found.conflicting), threads=threads)
+    others = dissents.confirmed(suspects=False, rare=bool(found.conflicting), threads=threads)
     if not (others := list(filter(held_by_the_others, others))):
         return found
     explained = without(suspects + others)
-    return found if explained.conflicting else explained
+    if explained.conflicting:
+        return found
+    # One gene does not make a branch scattered. Two that agree with each other may.
+    return replace(found, dissents=explained.dissents) if any(each.allies for each in others) else explained
 
 
 def _concordances(table: NDArray) -> list[Concordance]:

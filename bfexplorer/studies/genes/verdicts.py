@@ -167,7 +167,7 @@ def _conflict(
         where = f"the branch to {names.group(lopsided[0])}" if len(lopsided) == 1 else "the lopsided branches"
         steps.append(f"look for gene flow, paralogs or a better model at {where}")
     if branches or not survey.suspects:
-        steps.append("use a coalescent method" + " or analyse the genes apart" * (not branches))
+        steps.append("use a coalescent method" + ", or analyse the genes apart" * (not branches))
     advice = "; then ".join(steps)
     return _verdict(
         CONFLICT,
