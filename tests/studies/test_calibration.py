@@ -91,6 +91,7 @@ def test_verdicts_follow_the_values():
     assert "favours SEPARATE" in made_up(spread - 1, spread - 3).verdict()
     assert "do not overlap" in made_up(spread + 70, spread - 400).verdict()
     assert "Too few" in made_up([1], [-1]).verdict()
+    assert "wins" not in made_up([1], [-1], BayesFactor(9, 0.1)).own_value()
     assert "SEPARATE wins" in made_up(spread + 3, spread + 1, BayesFactor(0.5, 0.1)).own_value()
     assert "not clearly" in made_up(spread + 3, spread + 1, BayesFactor(0.5, 0.1, "lower")).own_value()
 

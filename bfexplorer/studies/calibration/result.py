@@ -118,6 +118,8 @@ class Calibration(Result):
         """Where the user's genes fall, in words."""
         if not (self.observed and self.cutoff_interval):
             return ""
+        if self.per_model < MIN_FOR_VERDICT:
+            return f"Your genes give {self.observed}."
         value, reach = self.observed.log_bf, 2 * self.observed.se
         low, high = self.cutoff_interval
         if value - reach > high and self.observed.bound in (None, Bound.LOWER):

@@ -9,7 +9,7 @@ import numpy as np
 
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.study import Task, key_of
-from bfexplorer.inference.estimates import Estimate
+from bfexplorer.inference.estimates import Estimate, Precision
 from bfexplorer.models.sharing import CONCATENATED, HETERO
 from bfexplorer.models.substitution import models_for
 from bfexplorer.studies.analysis import Analysis
@@ -89,7 +89,6 @@ def _concatenated(
 
 
 def _refined(gene_set: GeneSet, analysis: Analysis, taxa: int, seed: int) -> PairEstimates:
-    from bfexplorer.inference.estimates import Precision
     from bfexplorer.inference.mcmc.engine import SampledEngine
 
     model = models_for(analysis.model, gene_set.alphabets)

@@ -49,8 +49,12 @@ def log_bf_of_sharing(posteriors: Sequence[Distribution]) -> float:
     """One topology over one for each, on up to 8 taxa. Two genes are compared on the taxa that both have."""
     if len(posteriors) == 2:
         return float(on_shared_taxa(posteriors)[0, 1])
-    logs = np.log(relative_likelihoods(posteriors)).sum(axis=0)
+    logs = np.sum([np.log(relative_likelihoods(some)).sum(axis=0) for some in _chunks(posteriors)], axis=0)
     return float(logs.max() + math.log(np.exp(logs - logs.max()).mean()))
+
+
+def _chunks(posteriors: Sequence[Distribution], size: int = 200) -> list[Sequence[Distribution]]:
+    return [posteriors[start : start + size] for start in range(0, len(posteriors), size)]
 
 
 def on_shared_taxa(posteriors: Sequence[Distribution]) -> NDArray[np.float64]:
