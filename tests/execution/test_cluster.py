@@ -38,6 +38,12 @@ def test_a_real_calibration_is_the_same_on_a_cluster(client):
     assert result == bf.calibrate(design, jobs=1, **options) and result.per_model == 2
 
 
+def test_genes_fitted_on_a_cluster_give_the_same_pairs(client):
+    genes = bf.load_example("volvocales").select(genes="gene1,gene2,gene17")
+    there, here = (bf.compare_pairs(genes, seed=1, **where) for where in ({"scheduler": client}, {"jobs": 1}))
+    assert there.to_json() == here.to_json()
+
+
 def test_cancelling_stops_replicates_that_have_begun(client, tmp_path):
     heartbeat = tmp_path / "heartbeat"
 
