@@ -22,6 +22,10 @@ from .models.priors import BPIC_PRIORS as BPIC_PRIORS
 from .models.priors import Priors as Priors
 from .models.substitution import SubstitutionModel as SubstitutionModel
 from .outputs import save_files as save_files
+from .plots.branch_genes import branch_genes as branch_genes
+from .plots.branch_genes import gene_map as gene_map
+from .plots.branch_tree import branch_tree as branch_tree
+from .plots.branch_tree import consequence_trees as consequence_trees
 from .plots.calibration import calibration_densities as calibration_densities
 from .plots.calibration import dissonance_test_plot as dissonance_test_plot
 from .plots.calibration import reliability_plot as reliability_plot
@@ -31,6 +35,7 @@ from .plots.discordance import discordance_plot as discordance_plot
 from .plots.export import save_figure as save_figure
 from .plots.harmonic_mean import harmonic_mean_plot as harmonic_mean_plot
 from .plots.heterotachy import heterotachy_plot as heterotachy_plot
+from .plots.hypotheses import hypotheses_plot as hypotheses_plot
 from .plots.replicate import genes_in_species_tree as genes_in_species_tree
 from .plots.replicate import topology_key as topology_key
 from .plots.replicate import topology_posteriors as topology_posteriors
@@ -48,6 +53,7 @@ from .plots.tree_length import treatment_trees as treatment_trees
 from .plots.tree_length import tree_length_plot as tree_length_plot
 from .plots.trees import ShownTree as ShownTree
 from .plots.trees import tree_plot as tree_plot
+from .reports.branch_sites import examine_branch as examine_branch
 from .reports.full_analysis import Report as Report
 from .reports.full_analysis import report as report
 from .reports.html_report import html_report as html_report

@@ -6,12 +6,22 @@ from bfexplorer.cli import compare
 from bfexplorer.cli.inputs import genes_from
 from bfexplorer.cli.options import print_result, progress_bar
 from bfexplorer.cli.outputs import add_output_file
+from bfexplorer.data.genes import GeneSet
+from bfexplorer.errors import InputError
 from bfexplorer.reports.full_analysis import report
+from bfexplorer.reports.saved_work import holds_fits
+
+_READING = ("partitions", "genes", "taxa", "names", "keep_apart", "kind", "translate", "code", "frame")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     compare.add_gene_study_options(parser, "--fits")
     compare.add_verdict_options(parser)
+    parser.epilog = (
+        "INPUT may instead be a folder of saved fits, or its fits.sqlite. No gene is then fitted again."
+    )
+    parser.add_argument("--tree", metavar="FILE", help="as for branches")
+    parser.add_argument("--species", metavar="FILE", help="as for branches")
     add_output_file(
         parser,
         "--out",
@@ -30,10 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     settings = compare.gene_study_from(arguments, "fits") | {
-        "models": arguments.models,
-        "threshold": arguments.threshold,
+        name: getattr(arguments, name) for name in ("models", "threshold", "tree", "species")
     }
-    genes = genes_from(arguments)
+    genes = _genes_or_fits(arguments)
     with progress_bar():
         found = report(genes, other_priors=arguments.other_priors, **settings)
     if out := arguments.out:
@@ -42,3 +51,16 @@ def run(arguments: argparse.Namespace) -> None:
         print_result(found, arguments)
     else:
         print(found.methods if arguments.methods else f"{found}\nThe report is in {out}")
+
+
+def _genes_or_fits(arguments: argparse.Namespace) -> GeneSet | str:
+    """A folder of alignments that also takes their fits, through --fits, is read as alignments."""
+    first, *others = arguments.inputs
+    if others or arguments.fits or not holds_fits(first):
+        return genes_from(arguments)
+    if arguments.by != "gene" or any(getattr(arguments, name) for name in _READING):
+        raise InputError(
+            f"{first} holds saved fits, which are reported as they are. To choose or read genes differently, "
+            f"give the alignments, and --fits {first}."
+        )
+    return first

@@ -58,6 +58,7 @@ class CongruenceGraph:
         self._pixel = 1 / (HEIGHT / 2 - self._dot / 2 - 16 - label_pixels(self._labels, self._font))
 
         self._log_bf, self._se = congruence.log_bf(model, over)
+        self._topological = (model, over) == (HETERO, SEPARATE)
         level = congruence.overall.threshold if threshold is None else threshold
         self._clashes = congruence.clashes & (over == SEPARATE)
         self._strong = self._clashes | (self._log_bf <= level - STRONG)
@@ -101,13 +102,7 @@ class CongruenceGraph:
         names = self._congruence.names
         first, second = (side[lines] for side in self._congruence.pairs)
         pairs = [f"{names[a]} and {names[b]}" for a, b in zip(first, second, strict=True)]
-        findings = [
-            ("not yet computed" if np.isnan(value) else f"{value:.2f} ± {se:.2f}")
-            + "; clades conflict" * clash
-            for value, se, clash in zip(
-                self._log_bf[lines], self._se[lines], self._clashes[lines].tolist(), strict=True
-            )
-        ]
+        findings = [self._worded(line) + "; clades conflict" * bool(self._clashes[line]) for line in lines]
         columns = (*self.points[first].T, *self.points[second].T, pairs, findings)
         hover = HoverTool(
             tooltips=[("Genes", "@pair"), ("Log Bayes factor", "@finding")],
@@ -116,6 +111,12 @@ class CongruenceGraph:
             visible=False,
         )
         return hv.Segments(columns, vdims=["pair", "finding"]).opts(tools=[hover])
+
+    def _worded(self, pair: int) -> str:
+        if self._topological:
+            return str(self._congruence.topology[pair])  # which says if it is a bound
+        value = self._log_bf[pair]
+        return "no value" if np.isnan(value) else f"{value:.2f} ± {self._se[pair]:.2f}"
 
     def _dots(self) -> hv.Points:
         congruence = self._congruence

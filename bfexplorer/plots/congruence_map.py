@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import holoviews as hv
 import numpy as np
-from bokeh.models import CustomJSHover, HoverTool
+from bokeh.models import HoverTool
 from holoviews.plotting.util import polylinear_gradient
 
 from bfexplorer.data.names import find_names
+from bfexplorer.inference.estimates import Bound
 from bfexplorer.models.sharing import HETERO, SEPARATE
 from bfexplorer.plots.gene_order import (
     HEIGHT,
@@ -16,8 +18,10 @@ from bfexplorer.plots.gene_order import (
     colour_key,
     group_colour,
     label_pixels,
+    looked_up,
     name_colours,
     name_layer,
+    spread,
 )
 from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.theme import DIVERGING, INK
@@ -26,6 +30,7 @@ from bfexplorer.studies.genes.congruence_result import Congruence
 from bfexplorer.studies.genes.verdicts import VERY_STRONG
 
 MAX_CELLS = 500  # along a side; with more genes a cell is the mean of a block of pairs
+_BOUNDS = {None: "an estimate", Bound.LOWER: "a lower bound", Bound.UPPER: "an upper bound"}
 _MAX_LABELS = 34
 _MAX_DOTTED = 130
 _WIDTH, _HEIGHT = 380, HEIGHT - 60  # the pixels expected for the cells and their names
@@ -60,7 +65,7 @@ class CongruenceMap:
         room = label_pixels(labels, font) + 22
         below = room if every else 8
         across, down = count / (_WIDTH - room), count / (_HEIGHT - below)  # places a pixel
-        rows = _spread([place + 0.5 for place in places], (font + 1) * down * (not every), count)
+        rows = spread([place + 0.5 for place in places], (font + 1) * down * (not every), count)
 
         colours = name_colours([self._names[place] for place in places], self._congruence)
         names = []
@@ -92,15 +97,18 @@ class CongruenceMap:
                 for each in (np.nan_to_num(values), known)
             )
             values = np.divide(total, number, out=np.full_like(total, np.nan), where=number > 0)
-        name = CustomJSHover(
-            args={"names": self._names}, code="return names[Math.floor(Math.abs(value))] ?? ''"
-        )
-        hover = HoverTool(
-            tooltips=[("Row", "$y{name}"), ("Column", "$x{name}"), ("Log Bayes factor", "@image{0.00}")],
-            formatters={"$x": name, "$y": name},
-            visible=False,
-        )
-        return hv.Image(values, bounds=(0, -count, count, 0), vdims="log_bf").opts(
+        name = looked_up(self._names)
+        tooltips = [("Row", "$y{name}"), ("Column", "$x{name}"), ("Log Bayes factor", "@image{0.00}")]
+        image = hv.Image(values, bounds=(0, -count, count, 0), vdims="log_bf")
+        bounds = self._congruence.topology.bound
+        if (self._model, self._over) == (HETERO, SEPARATE) and bounds.any() and count <= MAX_CELLS:
+            codes = sum(code * (bounds == bound) for code, bound in enumerate(_BOUNDS))
+            table = self._congruence.matrix(np.asarray(codes, np.float32), 0)[np.ix_(order, order)]
+            image = hv.Image(np.dstack([values, table]), bounds=image.bounds, vdims=["log_bf", "bound"])
+            tooltips.append(("Which is", "@bound{words}"))
+        formatters: Any = {"$x": name, "$y": name, "@bound": looked_up([*_BOUNDS.values()])}
+        hover = HoverTool(tooltips=tooltips, formatters=formatters, visible=False)
+        return image.opts(
             cmap=list(polylinear_gradient(list(DIVERGING), 61)),
             clim=(self._threshold - VERY_STRONG, self._threshold + VERY_STRONG),
             tools=[hover],
@@ -140,10 +148,3 @@ def congruence_heat_map(
     outliers are named.
     """
     return CongruenceMap(congruence, model, over, threshold).plot()
-
-
-def _spread(positions: list[float], gap: float, end: float) -> list[float]:
-    """Increasing positions, moved apart to at least `gap` without passing `end`."""
-    offsets = gap * np.arange(len(positions))
-    lowered = np.maximum.accumulate(np.array(positions) - offsets)
-    return (np.minimum(lowered, end - gap * (len(positions) - 0.5)) + offsets).tolist()

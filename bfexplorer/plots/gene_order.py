@@ -7,6 +7,7 @@ from typing import Any
 
 import holoviews as hv
 import numpy as np
+from bokeh.models import CustomJSHover
 from numpy.typing import NDArray
 
 from bfexplorer.models.sharing import HETERO, SEPARATE
@@ -79,3 +80,15 @@ def colour_key(title: str, *, below: bool = False) -> dict[str, Any]:
         "colorbar_position": "bottom" if below else "right",
         "colorbar_opts": slim | {"padding": 2, "bar_line_color": None, "location": "center"},
     }
+
+
+def spread(positions: list[float], gap: float, end: float) -> list[float]:
+    """Increasing positions, moved apart to at least `gap` without passing `end`."""
+    offsets = gap * np.arange(len(positions))
+    lowered = np.maximum.accumulate(np.array(positions) - offsets)
+    return (np.minimum(lowered, end - gap * (len(positions) - 0.5)) + offsets).tolist()
+
+
+def looked_up(words: Sequence[str]) -> CustomJSHover:
+    """A tooltip's formatter that shows the word whose place is the value, without its sign."""
+    return CustomJSHover(args={"words": list(words)}, code="return words[Math.floor(Math.abs(value))] ?? ''")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import holoviews as hv
 import numpy as np
@@ -9,15 +10,17 @@ from bokeh.models import HoverTool
 
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import BLUE, CONFLICT, INK, ORANGE
-from bfexplorer.plots.trees import ShownTree, tree_plot
+from bfexplorer.plots.trees import ShownTree, text_layer, tree_plot
 from bfexplorer.studies.genes.bootstrap import BootstrapTest
 from bfexplorer.studies.genes.conflict import Conflict
 from bfexplorer.studies.genes.congruence_result import Congruence
 from bfexplorer.studies.genes.dissonance import Dissonance
 from bfexplorer.studies.genes.sites import SiteSupport
+from bfexplorer.trees.splits import contradictions
 
 MAX_SITES = 3000
 MAX_GROUPS = 12
+_MAX_MARKED = 30
 _MAX_TAXA = 64
 
 
@@ -28,15 +31,16 @@ def conflict_trees(conflict: Conflict) -> hv.Overlay:
         ShownTree(rival.topology, f"{place} tree: {rival.title}", rival.support, set(rival.topology) - shared)
         for place, rival in zip(("First", "Second"), conflict.rivals, strict=False)
     ]
-    return tree_plot(shown, taxa=conflict.taxa, columns=2)
+    return tree_plot(shown, taxa=conflict.taxa, outgroup=conflict.outgroup, columns=2)
 
 
 def group_trees(congruence: Congruence) -> hv.Overlay:
-    """The topologies of the 12 largest groups. A thick edge is one that the largest group's lacks."""
+    """The topologies of the 12 largest groups. A thick edge is one that contradicts the largest group's."""
     trees = [
-        ShownTree(g.tree, f"Group {n}", g.support) for n, g in enumerate(congruence.groups[:MAX_GROUPS], 1)
+        ShownTree(group.tree, f"Group {number}", group.support, present=group.present)
+        for number, group in enumerate(congruence.groups[:MAX_GROUPS], 1)
     ]
-    return _beside_the_first(trees, congruence.overall.taxa)
+    return _beside_the_first(trees, congruence.overall.taxa, congruence.overall.outgroup)
 
 
 def sample_trees(dissonance: Dissonance) -> hv.Overlay | None:
@@ -48,29 +52,51 @@ def sample_trees(dissonance: Dissonance) -> hv.Overlay | None:
     return _beside_the_first(trees, dissonance.taxa)
 
 
-def _beside_the_first(trees: list[ShownTree], taxa: Sequence[str]) -> hv.Overlay:
-    marked = [replace(each, highlight=set(each.tree) - set(trees[0].tree)) for each in trees]
-    return tree_plot(marked, taxa=taxa, columns=3 if len(taxa) <= 12 else 2)
+def _beside_the_first(trees: list[ShownTree], taxa: Sequence[str], outgroup: int = 0) -> hv.Overlay:
+    def against_the_first(shown: ShownTree) -> list[int]:
+        """Two trees are compared on the taxa that both have."""
+        own, first = (tuple(each.tree) for each in (shown, trees[0]))
+        shared = (shown.present or everyone) & (trees[0].present or everyone)
+        if not (own and first and shared):
+            return []
+        return list(compress(own, map(any, contradictions(own, first, shared))))
+
+    everyone = (1 << len(taxa)) - 1
+    marked = [replace(each, highlight=against_the_first(each)) for each in trees]
+    return tree_plot(marked, taxa=taxa, outgroup=outgroup, columns=3 if len(taxa) <= 12 else 2)
 
 
 def site_plot(sites: SiteSupport) -> hv.Overlay:
-    """Each site's support along the gene: up for the first tree. A long gene shows its 3000 strongest."""
+    """Each site's support along the gene: up for the first tree. A long gene shows its 3000 strongest.
+
+    Where codon positions are known, the stronger sites are marked 1, 2 or 3.
+    """
     strongest = np.sort(np.argsort(-np.abs(sites.support), kind="stable")[:MAX_SITES])
-    table = sites.to_frame().iloc[strongest].assign(zero=0.0)
-    table["colour"] = np.where(table.support > 0, BLUE, ORANGE)
-    reach = 1.15 * max(table.support.abs().max(), 0.5)
-    notable = table[table.support.abs() > 0.12 * reach]
-    tooltips = [("Site", "@site"), ("Support", "@support{0.00}"), ("Bases", "@bases")]
+    table = sites.to_frame().assign(zero=0.0, symbols=sites.symbols).iloc[strongest]
+    table = table.assign(colour=np.where(table.support > 0, BLUE, ORANGE))
+    reach = 1.25 * max(table.support.abs().max(), 0.5)
+    notable, unit = table[table.support.abs() > 0.12 * reach], sites.unit.capitalize()
+    tooltips = [(unit, "@site"), ("Support", "@support{0.00}"), ("States", "@symbols")]
+    coding = ["position"] * (sites.positions is not None)
+    hover = HoverTool(
+        tooltips=tooltips + [("Codon position", "@position")] * len(coding), limit=2, visible=False
+    )
     stems = hv.Segments((table.site, table.zero, table.site, table.support, table.colour), vdims="colour")
+    marked = notable.loc[notable.support.abs().nlargest(_MAX_MARKED).index].itertuples() if coding else ()
+    digits = [
+        (s.site, s.support + 0.13 * reach * np.sign(s.support), str(s.position)) for s in marked if s.position
+    ]
     layers = [
-        hv.Points(notable, ["site", "support"], ["bases", "colour"]).opts(
-            color="colour", size=7, tools=[HoverTool(tooltips=tooltips, limit=2, visible=False)]
+        hv.Points(notable, ["site", "support"], ["symbols", "colour", *coding]).opts(
+            color="colour", size=7, tools=[hover]
         ),
         stems.opts(color="colour", line_width=1.3),
+        text_layer(digits, 11, "center"),
     ]
     axes = {"xlim": (0, 1.01 * sites.numbers[-1] + 1), "ylim": (-reach, reach)}
+    label = unit + " (digits are codon positions)" * bool(digits)
     return hv.Overlay([layer for layer in layers if len(layer)]).opts(
-        **frame(210, **axes, xlabel="Site", ylabel="Support")
+        **frame(220, **axes, xlabel=label, ylabel="Support")
     )
 
 

@@ -1,40 +1,86 @@
-"""Unrooted trees side by side, at one scale."""
+"""Trees side by side, at one scale."""
 
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import holoviews as hv
+from bokeh.models import Text
 
 from bfexplorer.plots.labels import short_labels
-from bfexplorer.plots.style import frame
+from bfexplorer.plots.style import frame, no_wheel_zoom
 from bfexplorer.plots.theme import CONFLICT, INK
-from bfexplorer.trees.splits import EdgeLengths, Topology, children, edge_clades, root_clade
+from bfexplorer.trees.splits import (
+    EdgeLengths,
+    Topology,
+    children,
+    members,
+    restricted,
+    restricted_edges,
+    rooted_by,
+    side_among,
+)
 
 ROW_PIXELS = 20
 CHARACTER_PIXELS = 7.5
+NAME_CHARACTERS = 26
 
 
 @dataclass(frozen=True)
 class ShownTree:
-    """Edge lengths, or a bare topology. `support` and `highlight` name edges by their clades."""
+    """Edge lengths, or a bare topology. `support` and `highlight` name edges by their clades.
+
+    `present` is the clade of the taxa that the tree has, if it lacks some.
+    """
 
     tree: EdgeLengths | Topology
     title: str = ""
     support: Mapping[int, float] = field(default_factory=dict)
     highlight: Collection[int] = ()
+    present: int = 0
+
+
+class Node(NamedTuple):
+    """Rows go down from 0.
+
+    Attributes:
+        edge: The unrooted tree's name for the edge above. The root has none, and is its own parent.
+        labelled: False for the outgroup's half of the root's edge, whose other half has the label.
+        lane: A row between two of its children's tips, which no other node has and no line crosses.
+    """
+
+    parent: int
+    edge: int
+    labelled: bool
+    depth: float
+    row: float
+    lane: float
 
 
 def tree_plot(
-    trees: Sequence[ShownTree], *, taxa: Sequence[str], columns: int = 3, width: int = 900
+    trees: Sequence[ShownTree], *, taxa: Sequence[str], outgroup: int = 0, columns: int = 3, width: int = 900
 ) -> hv.Overlay:
-    """Each tree hangs from the first taxon's neighbour. `width` is the pixels expected, to fit names in."""
-    columns = min(columns, len(trees))
-    placed = [_place(shown.tree, len(taxa)) for shown in trees]
-    deepest = max(x for nodes in placed for _, x, _ in nodes.values()) or 1.0
-    names_share = min(0.6, (max(map(len, taxa)) + 5) * CHARACTER_PIXELS * columns / width)
-    cell_width, cell_height = deepest / (1 - names_share), len(taxa) + 2
-    gap = cell_width * 5 * columns / width
+    """Draw trees in a grid.
+
+    Args:
+        trees: Each shows only the taxa that it has.
+        taxa: The names of the clades' bits.
+        outgroup: The clade that roots them. Without it, a tree hangs from its first taxon's neighbour.
+        columns: How many share a row.
+        width: The pixels expected, to fit names in.
+
+    Returns:
+        One drawing.
+    """
+    columns, labels = min(columns, len(trees)), short_labels(taxa, NAME_CHARACTERS)
+    present = [shown.present or (1 << len(taxa)) - 1 for shown in trees]
+    placed = [place_nodes(shown.tree, own, outgroup) for shown, own in zip(trees, present, strict=True)]
+    deepest = max(node.depth for nodes in placed for node in nodes.values()) or 1.0
+    names_pixels = (max(map(len, labels)) + 3) * CHARACTER_PIXELS
+    names_share = min(0.6, (names_pixels + 15) * columns / width) * (columns > 1)
+    cell_width, cell_height = deepest / (1 - names_share), max(map(int.bit_count, present)) + 2
+    gap = cell_width * 5 * max(columns, 2) / width
 
     room = int(width / columns / CHARACTER_PIXELS) - 3
     headings = short_labels([shown.title for shown in trees], room)
@@ -45,19 +91,19 @@ def tree_plot(
     plain: list[tuple[float, ...]] = []
     marked: list[tuple[float, ...]] = []
     names, supports, titles = [], [], []
-    for number, (shown, nodes) in enumerate(zip(trees, placed, strict=True)):
+    for number, (shown, nodes, own) in enumerate(zip(trees, placed, present, strict=True)):
         left, top = number % columns * cell_width, -(number // columns) * cell_height
         titles.append((left, top + 1.2, headings[number]))
-        for clade, (parent, x, y) in nodes.items():
-            _, parent_x, parent_y = nodes[parent]
-            plain.append((left + parent_x, top + parent_y, left + parent_x, top + y))
-            edge = (left + parent_x, top + y, left + x, top + y)
-            name = parent if clade == 1 else clade  # the first taxon's edge is named by all the others
-            (marked if clade != parent and name in shown.highlight else plain).append(edge)
+        highlight = {side_among(clade, own) for clade in shown.highlight}
+        support = {side_among(clade, own): value for clade, value in shown.support.items()}
+        for clade, node in nodes.items():
+            parent, x, y = nodes[node.parent], left + node.depth, top + node.row
+            plain.append((left + parent.depth, top + parent.row, left + parent.depth, y))
+            (marked if node.edge and node.edge in highlight else plain).append((left + parent.depth, y, x, y))
             if clade.bit_count() == 1:
-                names.append((left + x + gap, top + y, taxa[clade.bit_length() - 1]))
-            elif clade != parent and clade in shown.support:
-                supports.append((left + x + gap / 2, top + y, f"{shown.support[clade]:.2f}"))
+                names.append((x + gap, y, labels[clade.bit_length() - 1]))
+            elif node.labelled and node.edge in support:
+                supports.append((x + gap / 2, y, f"{support[node.edge]:.2f}"))
 
     bottom = -math.ceil(len(trees) / columns) * cell_height + 2
     if any(isinstance(shown.tree, Mapping) for shown in trees):
@@ -70,10 +116,12 @@ def tree_plot(
         hv.Segments(marked).opts(color=CONFLICT, line_width=4),
         text_layer(names, 13),
         text_layer(supports, 10),
-        text_layer(titles, 13).opts(text_font_style="bold"),
+        text_layer([each for each in titles if each[2]], 13).opts(text_font_style="bold"),
     ]
-    drawing = bare(layers, (-gap, columns * cell_width), (bottom, 2), height=ROW_PIXELS * (2 - bottom) + 10)
-    return drawing.opts(min_width=int(least))
+    top = 2 if any(headings) or len(trees) > columns else 1
+    height = ROW_PIXELS * (top - bottom) + 10
+    drawing = bare(layers, (-gap, columns * cell_width + gap), (bottom, top), height=height)
+    return (drawing if columns > 1 else with_margins(drawing, right=names_pixels)).opts(min_width=int(least))
 
 
 def text_layer(labels: Sequence[tuple[float, float, str]], pixels: int, align: str = "left") -> hv.Labels:
@@ -91,21 +139,44 @@ def bare(
     )
 
 
-def _place(tree: EdgeLengths | Topology, taxon_count: int) -> dict[int, tuple[int, float, float]]:
-    """Each node's parent, depth and row. The root clade is its own parent, and taxon 0 hangs from it."""
-    root = root_clade(taxon_count)
-    edges = tree if isinstance(tree, Mapping) else dict.fromkeys(edge_clades(tree, taxon_count), 1.0)
-    below = children(edges, root)
-    below[root] = (1, *below[root])
-    nodes: dict[int, tuple[int, float, float]] = {}
-    rows = iter(range(0, -taxon_count, -1))
+@dataclass(frozen=True)
+class _Margins:
+    pixels: Mapping[str, float]
 
-    def place(clade: int, parent: int, depth: float) -> float:
-        ladder = sorted(below.get(clade, ()), key=int.bit_count)
-        heights = [place(child, clade, depth + edges[root if child == 1 else child]) for child in ladder]
-        row = (heights[0] + heights[-1]) / 2 if heights else next(rows)
-        nodes[clade] = parent, depth, row
-        return row
+    def __call__(self, plot: Any, element: Any) -> None:
+        plot.state.update(**{f"min_border_{side}": round(each) for side, each in self.pixels.items()})
+        for renderer in plot.state.renderers:
+            if isinstance(renderer.glyph, Text):
+                renderer.level = "annotation"  # which is not clipped to the frame
 
-    place(root, root, 0.0)
+
+def with_margins(drawing: hv.Overlay, **pixels: float) -> hv.Overlay:
+    """A drawing whose text may run into margins of so many pixels, and so fits a screen of any width."""
+    return drawing.opts(hooks=[_Margins(pixels), no_wheel_zoom], toolbar=None, active_tools=[])
+
+
+def place_nodes(tree: EdgeLengths | Topology, present: int, outgroup: int = 0) -> dict[int, Node]:
+    """Each node by the clade of its tips, with children before their parents."""
+    lengths = restricted_edges(tree, present) if isinstance(tree, Mapping) else None
+    topology, rooted = restricted(tree, present), bool(outgroup & present) and present.bit_count() > 2
+    below = children(rooted_by(topology, outgroup, present) if rooted else topology, present)
+    rows = iter(range(0, -present.bit_count(), -1))
+    nodes: dict[int, Node] = {}
+
+    def place(clade: int, parent: int, depth: float) -> None:
+        edge, at_root = side_among(clade, present), rooted and parent == present
+        if edge:
+            depth += 1.0 if lengths is None else lengths.get(edge, 0.0) / (1 + at_root)
+        ladder = sorted(below.get(clade, ()), key=lambda side: (not side & outgroup, side.bit_count(), side))
+        for child in ladder:
+            place(child, clade, depth)
+        if ladder:
+            row = (nodes[ladder[0]].row + nodes[ladder[-1]].row) / 2
+            lane = min(nodes[1 << tip].row for tip in members(ladder[(len(ladder) - 1) // 2])) - 0.5
+        else:
+            row = lane = next(rows)
+        outer = at_root and clade & outgroup == outgroup & present
+        nodes[clade] = Node(parent, edge, bool(edge) and not outer, depth, row, lane)
+
+    place(present, present, 0.0)
     return nodes

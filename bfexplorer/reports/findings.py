@@ -1,6 +1,9 @@
 """The sentences and tables that the Genes page and the report share."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,17 +11,23 @@ import pandas as pd
 from bfexplorer.data.names import counted, find_names, listing
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
+from bfexplorer.reports.branch_findings import gene_finding
+from bfexplorer.results import Result
 from bfexplorer.studies.genes import verdicts
+from bfexplorer.studies.genes.branches_result import Branches
 from bfexplorer.studies.genes.comparison import Comparison
 from bfexplorer.studies.genes.congruence_result import Congruence
+from bfexplorer.studies.genes.hypotheses_result import Hypotheses
 from bfexplorer.studies.genes.sensitivity import PriorSensitivity
 
 Analysed = Congruence | Comparison  # one gene alone has no pairs
+Found = Analysed | Branches | Hypotheses
 
 GROUPS_NOTE = (
     "Genes in a group share a topology, and no group is itself in conflict. Up to 8 taxa this is the best "
     "grouping found under a prior in which a gene joins a group in proportion to its size, and certainty is "
-    "the probability of a gene's place, given the places of the others."
+    "the probability of a gene's place, given the places of the others. Above 8 taxa, the first group is "
+    "what remains when the genes that disagree most have left."
 )
 OUTLIERS_NOTE = (
     "Each gene is tested against the others, less any suspects. The log Bayes factor is for its having their "
@@ -36,42 +45,112 @@ def overall_of(result: Analysed) -> Comparison:
     return result.overall if isinstance(result, Congruence) else result
 
 
-def headline(result: Analysed) -> str:
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """What is known so far about one set of genes. `models` has their marginal likelihoods."""
+
+    models: Analysed | None = None
+    branches: Branches | None = None
+    hypotheses: Hypotheses | None = None
+
+    @classmethod
+    def of(cls, *results: Result | None) -> "Findings":
+        """Results of other kinds are passed over."""
+
+        def first(kind: Any) -> Any:
+            return next((each for each in results if isinstance(each, kind)), None)
+
+        return cls(first(Congruence) or first(Comparison), first(Branches), first(Hypotheses))
+
+    def __bool__(self) -> bool:
+        return bool(self.models or self.branches or self.hypotheses)
+
+    @staticmethod
+    def others(results: Sequence[Result]) -> list[Result]:
+        return [each for each in results if not isinstance(each, Found)]
+
+    @property
+    def main(self) -> Found:
+        found = self.models or self.branches or self.hypotheses
+        assert found
+        return found
+
+    @property
+    def overall(self) -> Comparison | None:
+        return overall_of(self.models) if self.models else None
+
+    @property
+    def pairs(self) -> Congruence | None:
+        return self.models if isinstance(self.models, Congruence) else None
+
+    @property
+    def lead(self) -> Comparison | Branches | Hypotheses:
+        """The result whose verdict stands. Only `branches` knows of the user's tree and species."""
+        if self.branches and not (self.branches.estimated and self.branches.tips.are_taxa):
+            return self.branches
+        return self.overall or self.main  # type: ignore[return-value]
+
+    @property
+    def genes(self) -> Sequence[str]:
+        """Those whose trees are known."""
+        if self.overall:
+            return self.overall.names.genes
+        return self.branches.names.genes if self.branches else ()
+
+
+def headline(found: Findings) -> str:
     """What to do, in a line."""
-    overall = overall_of(result)
-    genes, kind = overall.evidence.genes, overall.verdict.kind
-    these = "these two genes" if len(genes) == 2 else f"these {len(genes):,} genes"
-    if len(genes) == 1:
-        return f"{genes[0].name} has a log marginal likelihood of {genes[0].estimate}."
+    lead, count = found.lead, len(found.genes)
+    if isinstance(lead, Hypotheses):
+        best, second, *_ = lead.ranking
+        return verdicts.versus(best, second, BayesFactor.between(lead.total[best], lead.total[second]))
+    if isinstance(lead, Branches) and lead.waiting:
+        return f"No verdict yet: {len(lead.genes):,} of {len(lead.genes) + lead.waiting:,} genes are fitted."
+    if isinstance(lead, Comparison) and count == 1:
+        return f"{found.genes[0]} has a log marginal likelihood of {lead.evidence.genes[0].estimate}."
+    kind, these = lead.verdict.kind, "these two genes" if count == 2 else f"these {count:,} genes"
     if kind == verdicts.CONFLICT:
-        return f"Conflict among {these}. {overall.verdict.advice}"
+        return f"Conflict among {these}. {lead.verdict.advice}"
     if kind == verdicts.CONCATENATE:
         return f"Concatenate: {these} may be analysed together, with proportional edge lengths."
-    if kind == verdicts.TOO_LITTLE_INFORMATION:
+    if kind == verdicts.TOO_LITTLE_INFORMATION and count > 1:
         return f"Too little information: the data cannot say whether {these} agree."
     if kind != verdicts.SAME_TOPOLOGY:
-        return overall.verdict.text
-    if overall.lengths and overall.lengths.settled:
-        return f"Same topology, different edge lengths: analyse {these} together with unlinked edge lengths."
-    return f"Same topology: {these} may be analysed together. Edge lengths have not been tested."
+        return lead.verdict.text
+    if not (isinstance(lead, Comparison) and lead.lengths and lead.lengths.settled):
+        return f"Same topology: {these} may be analysed together. This says nothing of their edge lengths."
+    differ = ", different edge lengths" * (lead.lengths.log_bf < -verdicts.POSITIVE)
+    return f"Same topology{differ}: analyse {these} together with unlinked edge lengths."
 
 
-def reasons(result: Analysed) -> str:
-    overall = overall_of(result)
-    return " ".join([overall.verdict.text, *overall.measures(), *overall.footnotes()])
+def reasons(found: Findings) -> str:
+    lead, branches = found.lead, found.branches
+    if isinstance(lead, Hypotheses) or (isinstance(lead, Branches) and lead.waiting):
+        return ""
+    notes = [*(branches.footnotes()[:-1] if branches else ()), *lead.footnotes()]
+    if isinstance(lead, Comparison):
+        return " ".join([lead.verdict.text, *lead.measures(), *dict.fromkeys(notes)])
+    apart = ["The pairs, groups and outliers take no account of your tree or species."] * bool(found.pairs)
+    return " ".join([lead.verdict.text, *apart, *dict.fromkeys(notes)])
 
 
 def graph_note(congruence: Congruence, model: str, over: str, threshold: float | None = None) -> str:
     level = congruence.overall.threshold if threshold is None else threshold
-    pairs, joined = len(congruence.clashes), int(congruence.conflicts(model, over, level).sum())
-    waiting = int(np.isnan(congruence.log_bf(model, over)[0]).sum())
-    clades = over == SEPARATE
+    known, joined = np.isfinite(congruence.log_bf(model, over)[0]), congruence.conflicts(model, over, level)
+    question, clades = f"{model.upper()} over {over.upper()}", over == SEPARATE
+    if not known.any() and not joined.any():
+        return f"No pair has a value for {question} so far."
+    judged = known | joined
+    bounds = int((congruence.topology.bound.astype(bool) & known).sum()) * (CONCATENATED not in (model, over))
+    verb, also = ("conflict", ", or their clades disagree") if clades else ("differ", "")
     return (
-        f"{joined:,} of {counted(pairs, 'pair')} conflict: the log Bayes factor of {model.upper()} over "
-        f"{over.upper()} is clearly under {level:g}{', or their clades disagree' * clades}. "
+        f"{joined.sum():,} of {counted(int(judged.sum()), 'pair')} {verb}: the log Bayes factor of "
+        f"{question} is clearly under {level:g}{also}. "
         + "Genes of one group are not joined for leaning apart by chance. " * (model == HETERO)
-        + f"There is no value yet, or only a bound, for {counted(waiting, 'pair')}. " * bool(waiting)
-        + "Orange lines are strong conflicts, and grey ones weaker. "
+        + f"Another {(~judged).sum():,} have no value, or a bound that leaves the sign open. "
+        * (not judged.all())
+        + f"For {counted(bounds, 'pair')} the value is only a bound, until refined. " * bool(bounds)
+        + "Orange lines are strong evidence, and grey ones weaker. "
         + "Arcs are groups, and orange names are outliers."
         + " Dots in the heat map mark clades that disagree." * clades
     )
@@ -88,25 +167,28 @@ def outlier_finding(congruence: Congruence) -> str:
     return text
 
 
-def selection_finding(result: Analysed, genes: tuple[str, ...]) -> str:
+def selection_finding(found: Findings, genes: tuple[str, ...], branch: int | None = None) -> str:
     """How one gene stands against the rest, or two against each other."""
-    every = overall_of(result).evidence.genes
-    indices = find_names(genes, [gene.name for gene in every], "gene")
+    every = found.overall.evidence.genes if found.overall else found.branches.genes if found.branches else ()
+    indices, pairs = find_names(genes, found.genes, "gene"), found.pairs
     information = " and ".join(f"{every[index].posterior.information:.0f}%" for index in indices)
-    if not isinstance(result, Congruence):
-        return f"{genes[0]} has {information} information."
-    if len(genes) == 2:
-        return f"{_pair_finding(result, indices)} Their information is {information}."
-    rivals = sum(side[result.conflicts()] == indices[0] for side in result.pairs)
-    text = f"{genes[0]} has {information} information, and its topology conflicts with "
-    text += f"{np.sum(rivals):,} of {counted(len(every) - 1, 'other gene')}."
-    if result.left_out:
-        own = result.left_out[indices[0]]
-        text += (
-            f" It is {'an' if own.outlier else 'not an'} outlier: the log Bayes factor for its having the "
+    if pairs and len(genes) == 2:
+        return f"{_pair_finding(pairs, indices)} Their information is {information}."
+    sentences = [f"{genes[0]} has {information} information."]
+    if found.branches and genes[0] in found.branches.names.genes:
+        sentences.append(gene_finding(found.branches, genes[0], branch))
+    if pairs:
+        rivals = np.sum([side[pairs.conflicts()] == indices[0] for side in pairs.pairs])
+        sentences.append(
+            f"Its topology conflicts with {rivals:,} of {counted(len(every) - 1, 'other gene')}."
+        )
+    if pairs and pairs.left_out:
+        own = pairs.left_out[indices[0]]
+        sentences.append(
+            f"It is {'an' if own.outlier else 'not an'} outlier: the log Bayes factor for its having the "
             f"others' topology is {own.log_bf}."
         )
-    return text
+    return " ".join(filter(None, sentences))
 
 
 def _pair_finding(congruence: Congruence, genes: list[int]) -> str:
@@ -153,7 +235,8 @@ def members_table(congruence: Congruence) -> pd.DataFrame:
 
 
 def outlier_table(congruence: Congruence) -> pd.DataFrame:
-    """Outliers first, then the genes that agree least."""
+    """Outliers first, then the genes that agree least. It speaks of topologies, so it gives no verdict."""
+    words = {verdicts.CONFLICT: "yes", verdicts.SAME_TOPOLOGY: "no", verdicts.CONCATENATE: "no"}
     return pd.DataFrame(
         {
             "gene": each.name,
@@ -161,7 +244,7 @@ def outlier_table(congruence: Congruence) -> pd.DataFrame:
             "log Bayes factor": each.log_bf.log_bf,
             "standard error": each.log_bf.se,
             **({"bound": each.log_bf.bound} if each.log_bf.bound else {}),
-            "verdict without this gene": each.verdict_without,
+            "the others conflict without it": words.get(each.verdict_without, "cannot tell"),
         }
         for each in sorted(congruence.left_out, key=lambda each: (not each.outlier, each.log_bf.log_bf))
     )
@@ -172,18 +255,21 @@ def pairs_table(
     model: str = HETERO,
     over: str = SEPARATE,
     threshold: float | None = None,
-    most: int = 50,
+    most: int | None = 50,
 ) -> pd.DataFrame:
-    """The pairs that fare worst in one comparison."""
-    log_bf, se = congruence.log_bf(model, over)
-    worst = np.lexsort((log_bf, ~congruence.conflicts(model, over, threshold)))[:most]
+    """The pairs that fare worst in one comparison, or all of them in that order."""
+    (log_bf, se), joined = congruence.log_bf(model, over), congruence.conflicts(model, over, threshold)
+    worst = np.lexsort((log_bf, ~joined))[:most]
+    topological = CONCATENATED not in (model, over)
+    log_bf = congruence.topology.log_bf if topological else log_bf  # with every bound, as they are marked
     first, second = (np.array(congruence.names, object)[side[worst]] for side in congruence.pairs)
     columns = {"gene": first, "against": second, f"{model.upper()} over {over.upper()}": log_bf[worst]}
     columns["standard error"] = se[worst]
-    if CONCATENATED not in (model, over) and congruence.topology.bound.any():
-        columns["bound"] = np.array([congruence.topology[index].bound or "" for index in worst])
-    clashes = np.where(congruence.clashes[worst], "yes", "")
-    return pd.DataFrame(columns | {"clades conflict": clashes, "verdict": congruence.verdict_kinds[worst]})
+    if topological and (bounds := congruence.topology.bound[worst]).any():
+        columns["bound"] = np.where(bounds, bounds, "")
+    for name, flags in (("joined in the graph", joined), ("clades conflict", congruence.clashes)):
+        columns[name] = np.where(flags[worst], "yes", "")
+    return pd.DataFrame(columns | {"verdict": congruence.verdict_kinds[worst]})
 
 
 def models_table(comparison: Comparison) -> pd.DataFrame:

@@ -1,8 +1,6 @@
 import asyncio
 import io
-import re
 import zipfile
-from contextlib import suppress
 from dataclasses import replace
 from html import unescape
 
@@ -10,6 +8,7 @@ import pandas as pd
 import panel as pn
 import pytest
 from awkward_genes import AWKWARD, NAMES, as_nexus, conflicting_genes
+from genes_page_support import finish, repeat_until_shown
 from playwright.sync_api import expect
 
 import bfexplorer as bf
@@ -23,16 +22,6 @@ from bfexplorer.studies.analysis import Analysis
 
 SMALL = {"page": "genes", "source": "no-information", "model": "JC", "seed": 1}
 OPTIONS = {"model": "JC", "seed": 1, "jobs": 1}
-
-
-def finish(page):
-    async def use():
-        await page.run()
-        while page.work.busy:
-            await asyncio.sleep(0.02)
-
-    asyncio.run(use())
-    assert not page.work.problem.text
 
 
 def test_genes_from_python_give_the_study_s_result_and_its_code():
@@ -75,9 +64,9 @@ def test_one_gene_gives_its_marginal_likelihood():
 
 def test_too_many_taxa_are_refused_before_any_work():
     genes = conflicting_genes()
-    tall = tuple(replace(gene, states=gene.states.repeat(20, axis=0)) for gene in genes.genes)
-    page = GenesPage(genes=bf.GeneSet(tuple(f"t{n}" for n in range(80)), tall))
-    with pytest.raises(TooMany, match="80 taxa, and the limit is 64"):
+    tall = tuple(replace(gene, states=gene.states.repeat(70, axis=0)) for gene in genes.genes)
+    page = GenesPage(genes=bf.GeneSet(tuple(f"t{n}" for n in range(280)), tall))
+    with pytest.raises(TooMany, match="280 taxa, and the limit is 256"):
         asyncio.run(page.run())
 
 
@@ -127,15 +116,6 @@ def test_tree_samples_with_different_taxa_are_compared_on_those_they_share():
     assert "0.69315" in page.result.verdict()  # ln 2
 
 
-def repeat_until_shown(action, locator):
-    """A hover or click is lost if it comes just as the plot is drawn again with later results."""
-    for _ in range(12):
-        action()
-        with suppress(AssertionError):
-            return expect(locator).to_be_visible(timeout=5000)
-    expect(locator).to_be_visible()
-
-
 def expect_hover_text(visitor, place, x, y, text):
     tooltip = visitor.page.locator(".bk-tooltip-content:visible", has_text=text).first
     repeat_until_shown(lambda: visitor.page.mouse.move(*visitor.data_point(place, x, y), steps=3), tooltip)
@@ -149,7 +129,7 @@ def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
     expect(verdict).to_contain_text("Too little information")
 
     visitor.upload({"first.nex": as_nexus(genes, NAMES[:2]), "second.nex": as_nexus(genes, NAMES[2:])})
-    expect(verdict).to_have_text(re.compile("Conflict: .* these 4 genes .* 2 groups, of 3 and 1 genes"))
+    expect(verdict).to_have_text(f"Conflict among these 4 genes. {expected.overall.verdict.advice}")
     expect(page.get_by_text(expected.overall.verdict.text)).to_be_visible()
 
     visitor.upload({"ragged.fasta": ">a\nACGT\n>b\nAC\n>c\nACGT\n>d\nACGT\n"})
@@ -167,6 +147,7 @@ def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
     assert AWKWARD in unescape(visitor.download(".figure-congruence-graph", "SVG").decode())
     assert NAMES[1] in unescape(visitor.download(".figure-conflict-trees", "SVG").decode())
     assert visitor.download(".figure-heat-map", "PDF").startswith(b"%PDF")
+    visitor.press("Groups")
     members = pd.read_csv(io.BytesIO(visitor.download(".table-members", "CSV")))
     assert {name.removeprefix("'") for name in members.gene} == set(NAMES)
     assert not members.gene.str.startswith("=").any()
@@ -199,15 +180,15 @@ def test_upload_verdict_edge_and_downloads_keep_names_as_text(visitor):
 
 def test_a_subset_of_taxa_tree_samples_and_calibration(visitor):
     genes = conflicting_genes()
-    tall = [replace(gene, states=gene.states[[0, 1, 2, 3] * 17]) for gene in genes.genes[:2]]
-    taxa = tuple(f"t{n}" for n in range(68))
+    tall = [replace(gene, states=gene.states[[0, 1, 2, 3] * 65]) for gene in genes.genes[:2]]
+    taxa = tuple(f"t{n}" for n in range(260))
     page = visitor.open(**SMALL)
     visitor.upload({f"{n}.fasta": to_fasta(bf.GeneSet(taxa, (gene,))) for n, gene in enumerate(tall)})
-    expect(page.locator(".problem")).to_contain_text("68 taxa, and the limit is 64")
+    expect(page.locator(".problem")).to_contain_text("260 taxa, and the limit is 256")
     for taxon in taxa[:4]:
         page.locator(".choose-taxa").get_by_text(taxon, exact=True).click()
     page.locator(".choose-taxa").get_by_role("button", name="Apply").click()
-    expect(page.locator(".verdict:visible")).to_contain_text("Conflict: do not analyse these two genes")
+    expect(page.locator(".verdict:visible")).to_contain_text("Conflict among these two genes")
 
     visitor.press("Second opinions")
     visitor.press("Calibrate for my data")

@@ -6,9 +6,11 @@ import pytest
 from awkward_genes import AWKWARD, NAMES, conflicting_genes
 
 import bfexplorer as bf
-from bfexplorer.inference.estimates import TopologyTests
+from bfexplorer.inference.estimates import BayesFactor, Bound, TopologyTests
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
 from bfexplorer.plots.congruence_map import MAX_CELLS, CongruenceMap
+from bfexplorer.plots.export import figure_bytes
 from bfexplorer.studies.genes.sites import parse_site_numbers, sites_text
 
 
@@ -45,15 +47,39 @@ def test_each_cell_holds_the_value_of_the_pair_that_a_click_on_it_gives(result):
     assert heat_map.at(3.5, -3.5) == heat_map.at(-0.5, -3.5) == (AWKWARD,)  # the smaller group comes last
 
 
+def test_bounds_are_shown_as_bounds(result):
+    bounded = replace(result, topology=result.topology.copy())
+    bounded.topology[0] = BayesFactor(-7.0, 0.5, Bound.UPPER)
+    graph, heat_map = bf.congruence_graph(bounded), bf.congruence_heat_map(bounded)
+    findings = [each for layer in graph if "finding" in layer.vdims for each in layer["finding"]]
+    assert sum(each.startswith("at most -7.00") for each in findings) == 1
+    assert np.count_nonzero(heat_map.get(0)["bound"]) == 2
+    assert hv.render(heat_map) and figure_bytes(heat_map)
+
+
+def test_a_group_s_tree_has_only_its_own_taxa_and_is_rooted():
+    genes = bf.load_example("paralogs").select(genes=["gene1", "gene21"], taxa=list("ABCDF"))
+    states = genes.genes[1].states.copy()
+    states[3] = MISSING
+    genes = replace(genes, genes=(genes.genes[0], replace(genes.genes[1], states=states)))
+    found = bf.compare_pairs(genes, model="JC", models="hetero,separate", outgroup="F", seed=1, jobs=1)
+    names = list(bf.group_trees(found).Labels.I["text"])
+    assert names == [*"FDCAB", *"FABC"]
+
+
 def test_a_thousand_genes_stay_small(result):
     genes = tuple(replace(result.genes[n % 4], name=f"g{n}") for n in range(1000))
     log_bf = np.random.default_rng(1).normal(0, 3, 499_500)
     errors = np.full_like(log_bf, 0.1)
-    many = bf.Congruence(
-        replace(result.overall, evidence=replace(result.overall.evidence, genes=genes)),
-        result.models,
-        TopologyTests(log_bf, errors, np.zeros(len(log_bf), np.int8), errors),
-        np.zeros(len(log_bf), bool),
+    tests = TopologyTests(log_bf, errors, np.full(len(log_bf), None), errors)
+    many = replace(
+        result,
+        overall=replace(result.overall, evidence=replace(result.overall.evidence, genes=genes)),
+        topology=tests,
+        whole=tests,
+        clashes=np.zeros(len(log_bf), bool),
+        groups=tuple(replace(result.groups[0], genes=(gene.name,)) for gene in genes),
+        left_out=(),
     )
     assert len(lines(bf.congruence_graph(many))) == MAX_LINES
     image = bf.congruence_heat_map(many).get(0)

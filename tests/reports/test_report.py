@@ -12,7 +12,8 @@ from browser_support import chromium
 
 import bfexplorer as bf
 from bfexplorer.cli.main import main
-from bfexplorer.reports.findings import headline
+from bfexplorer.reports.findings import Findings, graph_note, headline, pairs_table
+from bfexplorer.reports.html_report import report_writer
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +28,7 @@ def html(found):
 
 def test_the_report_has_the_verdict_seed_and_methods_with_names_as_text(found, html):
     text = unescape(html)
-    assert "Conflict: do not analyse these 4 genes together" in text
+    assert "Conflict among these 4 genes" in text
     assert found.result.overall.verdict.text in text
     assert found.methods in text
     assert re.search(r"Seed</td>\s*<td>7<", html)
@@ -45,7 +46,7 @@ def test_it_opens_offline(html, tmp_path):
         page.on("request", lambda request: requests.append(request.url))
         page.goto(path.as_uri())
         widths = page.eval_on_selector_all("img", "images => images.map(image => image.naturalWidth)")
-    assert len(widths) == 7 and min(widths) > 100
+    assert len(widths) == html.count("<figure>") >= 9 and min(widths) > 100
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
 
 
@@ -58,7 +59,9 @@ def test_methods_say_only_what_was_done(found):
 
     unfinished = result.concatenated.copy()
     unfinished[:, 2:] = np.nan
-    partly = bf.methods_paragraph(replace(result, concatenated=unfinished, groups=()), genes=genes)
+    partly = bf.methods_paragraph(
+        replace(result, concatenated=unfinished, groups=(), left_out=()), genes=genes
+    )
     assert "CONCATENATED for 2 of them" in partly and "Chinese" not in partly
 
     alone = bf.exclude_sites(genes.select(genes=[AWKWARD]), sites={AWKWARD: [5, 6, 9]})
@@ -67,7 +70,49 @@ def test_methods_say_only_what_was_done(found):
     for said in ("397 sites", "(5-6, 9)", "Exponential(mean 0.1) on each edge", "kappa", "invariant"):
         assert said in text
     assert "HETERO" not in text and "tree length" not in text
-    assert str(one.evidence.genes[0].estimate) in headline(one)
+    assert str(one.evidence.genes[0].estimate) in headline(Findings(one))
+
+
+def test_the_report_and_the_table_follow_the_graph_s_question_and_threshold(found):
+    view = {"model": "concatenated", "over": "hetero", "threshold": 99.0}
+    html = report_writer(Findings(found.result), found.genes, [], view)()
+    assert "6 of 6 pairs differ: the log Bayes factor of CONCATENATED over HETERO is clearly under 99" in html
+    assert "of HETERO over SEPARATE is clearly under 0" in html
+    assert re.search(r"of the verdict</td>\s*<td>0<.*of the first graph</td>\s*<td>99<", html, re.S)
+    table = pairs_table(found.result, **view, most=None)
+    assert table["CONCATENATED over HETERO"].tolist() == sorted(
+        found.result.log_bf("concatenated", "hetero")[0]
+    )
+    assert "No pair has a value" in graph_note(replace(found.result, concatenated=None), **view)
+
+
+def test_a_saved_folder_gives_its_branches_suspects_and_hypotheses_without_a_fit(
+    tmp_path, monkeypatch, capsys
+):
+    genes = bf.load_example("paralogs")
+    settings = {"model": "JC", "seed": 1, "jobs": 1, "out": tmp_path / "fits", "outgroup": "F,G"}
+    hypotheses = bf.compare_hypotheses(genes, groups={name: name for name in "ABC"}, **settings)
+    branches = bf.branches(genes, **settings)
+    before = (tmp_path / "fits/fits.sqlite").read_bytes()
+    monkeypatch.setattr("bfexplorer.execution.study.Work._do", None)
+    assert main(["report", str(tmp_path / "fits"), "--out", str(tmp_path / "report.html")]) == 0
+    text = unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+    for said in (
+        hypotheses.summary(),
+        branches.suspects[0]["reason"],
+        "gains (A, B)",
+        "A closer look at gene21",
+    ):
+        assert said in text
+    assert "HETERO (" not in text and (tmp_path / "fits/fits.sqlite").read_bytes() == before
+    assert main(["report", str(tmp_path / "fits"), "--methods", "--model", "HKY"]) == 2
+    assert "settings that they were made with" in capsys.readouterr().err
+
+    number = branches.survey.topology.index(0b1111100) + 1
+    look = bf.examine_branch(genes, result=branches, gene="gene21", branch=number)
+    own, rival = (set(each.topology) for each in look.rivals)
+    assert (own - rival, rival - own) == ({0b1111100}, {0b110})  # A with B, against B with its contaminant
+    assert look.sites[0].total < -10
 
 
 def test_other_genes_are_refused(found):

@@ -1,6 +1,7 @@
-"""Second opinions on some genes: the bootstrap test, other priors, MrBayes, and calibration."""
+"""Second opinions on some genes: a bootstrap, other priors, other models, MrBayes, calibration."""
 
 from collections.abc import Callable
+from contextlib import aclosing
 from functools import partial
 from typing import Any
 
@@ -10,19 +11,22 @@ from bfexplorer.checks import changed_fields
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.text import Part, Text
-from bfexplorer.dashboard.frame.work import Work
+from bfexplorer.dashboard.genes.analysis import Course, Studies, drive
 from bfexplorer.dashboard.genes.request import Request
-from bfexplorer.data.exports.mrbayes import model_commands, stepping_stone_files
+from bfexplorer.data.exports.mrbayes import check_expressible, stepping_stone_files
 from bfexplorer.data.exports.writing import zip_files
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
-from bfexplorer.models.sharing import SEPARATE
-from bfexplorer.models.substitution import SubstitutionModel
+from bfexplorer.models.sharing import MODELS, SEPARATE
+from bfexplorer.models.substitution import models_for
 from bfexplorer.plots.sites import bootstrap_plot
 from bfexplorer.reports.findings import priors_table
 from bfexplorer.results import Result
 from bfexplorer.studies.genes.bootstrap import bootstrap_plan, bootstrap_result
+from bfexplorer.studies.genes.branches import BranchesStudy
+from bfexplorer.studies.genes.second_opinion import CHECKS, MIXTURE, SecondOpinionStudy
 from bfexplorer.studies.genes.sensitivity import prior_sensitivity
+from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA
 
 RESAMPLES = 200
 
@@ -37,15 +41,16 @@ class Checks(Part):
         self,
         genes: GeneSet,
         request: Request,
-        work: Work,
+        studies: Studies,
         open_page: Callable[..., None] | None,
         name: str,
         on_found: Callable[[], None],
     ) -> None:
         self.found: dict[str, Result] = {}
-        self._genes, self._request, self._work, self._name = genes, request, work, name
+        self._genes, self._request, self._work, self._name = genes, request, studies.work, name
+        self._studies = studies
         self._model, self._priors = request.analysis.model, request.analysis.priors
-        self._on_found = on_found
+        self._on_found, self._most_checks = on_found, 0
         self._test = Text()
         self._null = Figure(
             "Gains that resampling one gene gives by chance",
@@ -55,10 +60,22 @@ class Checks(Part):
         )
         self._robust = Text()
         self._priors_table = Table("Log Bayes factors under other priors", filename=f"priors-{name}")
-        buttons = [self._button("Try other priors", "priors", self.try_priors), self._mrbayes()]
+        self._survives = Text()
+        self._branches_table = Table("The disputed branches under each check", filename=f"readings-{name}")
+        integrable = len(genes.taxa) <= MAX_SAMPLED_TAXA
+        buttons = [self._button("Try other priors", "priors", self.try_priors)] if integrable else []
+        if len(genes.genes) > 1:
+            quick = tuple(check for check in CHECKS if check != MIXTURE)
+            buttons += [
+                self._button(
+                    "Try without third positions, and as protein", "protein", partial(self.reread, quick)
+                ),
+                self._button("Try a profile mixture too (slow)", "mixture", partial(self.reread, CHECKS)),
+            ]
+        buttons += [self._mrbayes()] if integrable else []
         if len(genes.genes) == 2:
             buttons.insert(0, self._button("Run the bootstrap test", "bootstrap", self.run_bootstrap))
-        if open_page and len(genes.genes) > 1:
+        if open_page and integrable and len(genes.genes) > 1:
             label = "Calibrate for my data" if genes is request.genes else "Calibrate for this pair"
             buttons.append(controls.button(label, partial(self._calibrate, open_page), margin=4))
         self._layout = pn.Column(
@@ -67,6 +84,8 @@ class Checks(Part):
             self._null,
             self._robust,
             self._priors_table,
+            self._survives,
+            self._branches_table,
             sizing_mode="stretch_width",
             css_classes=[f"checks-{name}"],
         )
@@ -89,8 +108,23 @@ class Checks(Part):
         self._priors_table.show(priors_table(sensitivity))
         self._on_found()
 
+    async def reread(self, checks: tuple[str, ...]) -> None:
+        """The mixture's button runs the quicker checks too, so theirs then adds nothing."""
+        self._most_checks = max(self._most_checks, len(checks))
+        study = SecondOpinionStudy(self._genes, self._request.analysis, self._request.seed, checks=checks)
+        if self._genes is self._request.genes and (whole := self._studies.courses.get(BranchesStudy.kind)):
+            study = SecondOpinionStudy.of(whole.study, checks=checks)  # type: ignore[arg-type]
+        async with aclosing(drive(Course(study), self._studies.folder, self._work)) as opinions:
+            async for opinion in opinions:
+                if len(checks) < self._most_checks:
+                    return
+                self.found["reread"] = opinion
+                self._survives.show(opinion.summary())
+                self._branches_table.show(next(iter(opinion.tables()), None))
+                self._on_found()
+
     def cancel(self) -> None:
-        for check in ("bootstrap", "priors"):
+        for check in ("bootstrap", "priors", "protein", "mixture"):
             self._work.cancel(f"{check} {self._name}")
 
     def _button(self, label: str, check: str, step: Callable[[], Any]) -> Any:
@@ -107,22 +141,21 @@ class Checks(Part):
 
     def _mrbayes(self) -> Any:
         label = "MrBayes stepping-stone files"
-        if problem := inexpressible(self._genes, self._request):
+        if problem := inexpressible(self._request):
             return controls.button(label, partial(self._work.problem.show, problem), margin=4)
-        files = partial(stepping_stone_files, self._genes, **self._settings())
+        settings = self._settings()
+        settings["models"] = settings["models"] or MODELS
+        files = partial(stepping_stone_files, self._genes, **settings)
         return download(label, "stepping-stone.zip", lambda: zip_files(files()))
 
     def __panel__(self) -> pn.Column:
         return self._layout
 
 
-def inexpressible(genes: GeneSet, request: Request) -> str:
+def inexpressible(request: Request) -> str:
     """Why MrBayes cannot be given this model and these priors, if it cannot."""
     try:
-        for sharing in request.models:
-            model_commands(
-                genes, sharing, SubstitutionModel.parse(request.analysis.model), request.analysis.priors
-            )
+        check_expressible(models_for(request.analysis.model), request.analysis.priors)
     except InputError as error:
         return str(error)
     return ""

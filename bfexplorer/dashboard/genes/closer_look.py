@@ -1,10 +1,11 @@
 """The drill-down into one gene or one pair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import panel as pn
 
 from bfexplorer.dashboard.frame import controls
@@ -12,16 +13,17 @@ from bfexplorer.dashboard.frame.outputs import Figure, Table
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane, scroll_to
 from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Stretch, Work
+from bfexplorer.dashboard.genes.branches import OPENED, heading
 from bfexplorer.dashboard.genes.checks import Checks
 from bfexplorer.dashboard.genes.request import Request
 from bfexplorer.data.genes import Gene, GeneSet
-from bfexplorer.data.names import shown
 from bfexplorer.errors import InputError
+from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.sites import conflict_trees, site_plot
 from bfexplorer.reports import findings
+from bfexplorer.reports.findings import Findings
 from bfexplorer.results import Result
 from bfexplorer.studies.genes.conflict import Conflict, with_sites
-from bfexplorer.studies.genes.congruence_result import Congruence
 from bfexplorer.studies.genes.sites import SiteSupport, sites_text
 
 SLOT = "closer look"
@@ -35,7 +37,6 @@ class CloserLook(Part):
     def __init__(
         self,
         conflict: Conflict,
-        result: findings.Analysed,
         request: Request,
         work: Work,
         change: Callable[..., object],
@@ -53,39 +54,42 @@ class CloserLook(Part):
         self._boxes: dict[Gene, Any] = {}
         pair = len(conflict.genes) == 2
         self._checks = checks_for(request.genes.select(genes=conflict.genes), "pair") if pair else None
-        title = Text(
-            f"A closer look at {' and '.join(conflict.genes)}",
-            kind="title",
-            align="center",
-            styles=controls.at_least(240),
-        )
-        several = isinstance(result, Congruence)
-        buttons = self._buttons(result) if isinstance(result, Congruence) else []
+        self._heading = heading(f"A closer look at {' and '.join(conflict.genes)}")
+        self._actions: Mapping[str, Callable[[], object]] = {}
+        several = len(request.genes.genes) > 1
         self._layout = pn.Column(
-            controls.wrapping(title, *buttons),
+            self._heading,
             self._finding,
             self._before,
             self._trees,
             self._sites,
             *([Text("Second opinions on this pair", kind="title"), self._checks] if self._checks else []),
             html_pane(_SCROLL * several, margin=0),
-            sizing_mode="stretch_width",
             min_height=600 * several,
-            margin=(12, 0),
             css_classes=["closer-look"],
-            styles={"scroll-margin-top": "48px", "box-shadow": "-3px 0 #1283c4"},
+            **OPENED,
         )
-        self.describe(result)
 
     @property
     def found(self) -> list[Result]:
         return [self.conflict, *(self._checks.found.values() if self._checks else ())]
 
-    def describe(self, result: findings.Analysed, before: findings.Analysed | None = None) -> None:
-        """`before` is the same analysis with no site excluded."""
-        self._finding.show(findings.selection_finding(result, self.conflict.genes))
-        if before and self._request.excluded.keys() & set(self.conflict.genes):
-            self._before.show(f"With every site: {findings.selection_finding(before, self.conflict.genes)}")
+    def describe(
+        self,
+        found: Findings,
+        before: Findings,
+        branch: int | None,
+        actions: Mapping[str, Callable[[], object]],
+    ) -> None:
+        """`before` is the same analysis with no site excluded, and `actions` are buttons by their labels."""
+        genes = self.conflict.genes
+        self._finding.show(findings.selection_finding(found, genes, branch))
+        comparable = set(genes) <= set(before.genes) and (before.pairs or len(genes) == 1)
+        if comparable and self._request.excluded.keys() & set(genes):
+            self._before.show(f"With every site: {findings.selection_finding(before, genes)}")
+        if actions.keys() != self._actions.keys():
+            self._heading[1:] = [controls.button(label, partial(self._act, label)) for label in actions]
+        self._actions = actions
 
     async def fill(self) -> None:
         self._trees.show(conflict_trees(self.conflict))
@@ -94,8 +98,11 @@ class CloserLook(Part):
         self.conflict = await self._work.call(
             Stretch("Each site's support"), with_sites, self.conflict, genes, self._request.excluded
         )
-        self._boxes = {gene: self._box(gene) for gene in genes.genes}
-        for gene, sites in zip(genes.genes, self.conflict.sites, strict=False):
+        labels = short_labels(genes.names, 32)
+        self._boxes = {gene: self._box(gene, label) for gene, label in zip(genes.genes, labels, strict=True)}
+        by_name = dict(zip(genes.names, genes.genes, strict=True))
+        for sites in self.conflict.sites:
+            gene = by_name[sites.gene]
             figure = Figure(f"Sites of {gene.name}", filename="sites", caption=sites.summary())
             async with drawing_turn():
                 figure.show(site_plot(sites), partial(self._clicked, gene, sites))
@@ -103,9 +110,11 @@ class CloserLook(Part):
         note = f"{findings.SITES_NOTE} Click a site to add it below." if self.conflict.sites else ""
         recompute = controls.button("Exclude and recompute", self._exclude, align="end")
         strongest = Table("The strongest sites", filename="sites")
-        strongest.exported = self.conflict.to_frame
-        strongest.show(self.conflict.tables()[0])
-        order = Text(f"Bases are in the order {', '.join(genes.taxa)}. The CSV has every site.", kind="note")
+        strongest.exported = partial(self._sites_table, SiteSupport.to_frame)
+        strongest.show(self._sites_table(lambda sites: sites.tables()[0].head(5)))
+        order = Text(
+            f"States are in the order {', '.join(self.conflict.taxa)}. The CSV has every site.", kind="note"
+        )
         self._sites.extend(
             [
                 Text(note or self.conflict.summary(), kind="note"),
@@ -119,16 +128,16 @@ class CloserLook(Part):
         if self._checks:
             self._checks.cancel()
 
-    def _buttons(self, congruence: Congruence) -> list[pn.widgets.Button]:
-        buttons = [controls.button("Close", partial(self._change, selected=[]))]
-        if len(genes := self.conflict.genes) == 1 and (rival := congruence.strongest_rival(genes[0])):
-            pair = partial(self._change, selected=[*genes, rival])
-            buttons.insert(0, controls.button("Its strongest conflict", pair))
-        return buttons
+    def _sites_table(self, rows: Callable[[SiteSupport], pd.DataFrame]) -> pd.DataFrame:
+        by_gene = {sites.gene: rows(sites) for sites in self.conflict.sites}
+        return pd.concat(by_gene, names=["gene"]).reset_index("gene") if by_gene else pd.DataFrame()
 
-    def _box(self, gene: Gene) -> pn.widgets.TextInput:
+    def _act(self, label: str) -> None:
+        self._actions[label]()
+
+    def _box(self, gene: Gene, name: str) -> pn.widgets.TextInput:
         return controls.Box(
-            label=f"Sites to exclude from {shown(gene.name)}",
+            label=f"Sites to exclude from {name}",
             value=sites_text(self._request.excluded.get(gene.name, ())),
             placeholder="such as 1-3, 40",
             max_length=10**6,

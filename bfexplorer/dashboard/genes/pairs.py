@@ -1,44 +1,33 @@
-"""The congruence graph beside its heat map."""
+"""The congruence graph and its heat map."""
 
 from collections.abc import Callable, Sequence
 
-import panel as pn
-
-from bfexplorer.dashboard.frame.controls import side_by_side
 from bfexplorer.dashboard.frame.outputs import Figure
-from bfexplorer.dashboard.frame.text import Part, Text
 from bfexplorer.dashboard.frame.turns import drawing_turn
-from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
+from bfexplorer.models.sharing import HETERO, SEPARATE
 from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
 from bfexplorer.plots.congruence_map import CongruenceMap
 from bfexplorer.reports.findings import graph_note
 from bfexplorer.studies.genes.congruence_result import Congruence
 
 
-class PairsView(Part):
+class PairsView:
     """`pick` gets the gene that was clicked, or the two genes of a line or a cell."""
 
-    def __init__(self, pick: Callable[[tuple[str, ...]], object] = lambda genes: None) -> None:
+    def __init__(self, pick: Callable[[tuple[str, ...]], object]) -> None:
         self._pick = pick
-        self._graph = Figure("Congruence graph: click a gene or a line", filename="congruence-graph")
-        self._map = Figure("The same, as a heat map", filename="heat-map")
-        self._note = Text(kind="note")
+        self.graph = Figure("Congruence graph: click a gene or a line", filename="congruence-graph")
+        self.map = Figure("Every pair: click a cell", filename="heat-map")
         self._drawn: object = None
-        self._layout = pn.Column(
-            side_by_side(self._graph, self._map),
-            self._note,
-            sizing_mode="stretch_width",
-            visible=False,
-        )
 
     def hide(self) -> None:
-        self._layout.visible, self._drawn = False, None
-        for figure in (self._graph, self._map):
+        self._drawn = None
+        for figure in (self.graph, self.map):
             figure.show(None)
 
     async def show(
         self,
-        congruence: Congruence,
+        congruence: Congruence | None,
         *,
         model: str = HETERO,
         over: str = SEPARATE,
@@ -46,18 +35,19 @@ class PairsView(Part):
         selected: Sequence[str] = (),
     ) -> None:
         """Draw the two figures, if anything in them has changed."""
-        estimates = congruence.estimates(CONCATENATED)[0].tobytes() if CONCATENATED in (model, over) else None
-        content = congruence.topology.log_bf.tobytes(), estimates, bool(congruence.groups)
-        if (wanted := (hash(content), model, over, threshold, tuple(selected))) == self._drawn:
+        if not congruence:
+            self.hide()
+            return
+        values = hash(congruence.log_bf(model, over)[0].tobytes())
+        if (wanted := (values, model, over, threshold, tuple(selected))) == self._drawn:
             return
         self._drawn = None
         capped = congruence.conflicts(model, over, threshold).sum() > MAX_LINES
-        self._note.show(
+        self.graph.caption.show(
             graph_note(congruence, model, over, threshold)
             + f" The {MAX_LINES:,} strongest are drawn." * int(capped)
         )
-        self._layout.visible = True
-        for figure, kind in ((self._graph, CongruenceGraph), (self._map, CongruenceMap)):
+        for figure, kind in ((self.graph, CongruenceGraph), (self.map, CongruenceMap)):
             async with drawing_turn():
                 self._draw(figure, kind(congruence, model, over, threshold), selected)
         self._drawn = wanted
@@ -71,6 +61,3 @@ class PairsView(Part):
 
         figure.show(drawing.plot(selected), clicked)
         figure.exported = drawing.plot  # without the selection's marks
-
-    def __panel__(self) -> pn.Column:
-        return self._layout

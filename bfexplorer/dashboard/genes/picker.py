@@ -35,7 +35,10 @@ class Picker(Part):
             sizing_mode="stretch_width",
         )
         self._layout = pn.Column(
-            self._handle, self._inside, sizing_mode="stretch_width", css_classes=[f"choose-{what}"]
+            self._handle,
+            self._inside,
+            sizing_mode="stretch_width",
+            css_classes=[f"choose-{what.replace(' ', '-')}"],
         )
         self.offer((), None)
 
@@ -54,7 +57,8 @@ class Picker(Part):
 
     def _show(self, opened: bool) -> None:
         count = f"{len(self._chosen):,} of " if len(self._chosen) != len(self._names) else "all "
-        self._handle.label = f"{'▾' if opened else '▸'} Choose {self._what} ({count}{len(self._names):,})"
+        count = f"{count}{len(self._names):,}" if self._chosen else "none"
+        self._handle.label = f"{'▾' if opened else '▸'} Choose {self._what} ({count})"
         names, chosen = sorted(self._names, key=natural_order) if opened else [], set(self._chosen)
         self._boxes.param.update(options=names, value=[name for name in names if name in chosen])
         self._inside.visible = opened

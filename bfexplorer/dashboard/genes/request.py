@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from bfexplorer.dashboard.frame.code import Variable, python_call
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.inspection import Inspection, inspect_genes
+from bfexplorer.data.limits import MAX_GENES
 from bfexplorer.errors import InputError
 from bfexplorer.studies.analysis import Analysis
-from bfexplorer.studies.genes.congruence import MAX_PAIRED_GENES
 from bfexplorer.studies.genes.sites import exclude_sites, parse_site_numbers, sites_text
-from bfexplorer.trees.topologies import MAX_SAMPLED_TAXA
+from bfexplorer.trees.topologies import MAX_GENE_TAXA
 
 
 class TooMany(InputError):
@@ -39,7 +38,7 @@ class Request:
     by_codon: bool
     excluded_text: Mapping[str, Any]
     analysis: Analysis
-    models: tuple[str, ...]
+    models: tuple[str, ...] | None
     seed: int
 
     @cached_property
@@ -98,13 +97,18 @@ class Request:
         return inspect_genes(self.genes)
 
     def check(self) -> Inspection:
-        if (taxa := len(self.chosen_taxa or self.source.taxa)) > MAX_SAMPLED_TAXA:
-            raise TooMany("taxa", taxa, MAX_SAMPLED_TAXA)
-        if len(self.genes.genes) > MAX_PAIRED_GENES:
-            raise TooMany("genes", len(self.genes.genes), MAX_PAIRED_GENES)
+        if (taxa := len(self.chosen_taxa or self.source.taxa)) > MAX_GENE_TAXA:
+            raise TooMany("taxa", taxa, MAX_GENE_TAXA)
+        if len(self.genes.genes) > MAX_GENES:
+            raise TooMany("genes", len(self.genes.genes), MAX_GENES)
         return self.inspection
 
-    def code(self, view: Mapping[str, Any], selected: Sequence[str]) -> str:
+    @property
+    def variable(self) -> str:
+        """The name that `code` gives the genes to analyse."""
+        return "kept" if self.excluded else "genes"
+
+    def code(self) -> list[str]:
         lines = [f"genes = {self.source_code}"]
         choice = {"genes": self.chosen_genes, "taxa": self.chosen_taxa}
         if given := [f"{what}={names!r}" for what, names in choice.items() if names is not None]:
@@ -112,22 +116,7 @@ class Request:
         lines += ["genes = genes.by_codon()"] * self.by_codon
         if self.excluded:
             lines += [f"excluded = {self.excluded!r}", "kept = bf.exclude_sites(genes, sites=excluded)"]
-        several = len(self.genes.genes) > 1
-        call = python_call(
-            "compare_pairs" if several else "compare",
-            Variable("kept" if self.excluded else "genes"),
-            models=self.models,
-            **self.analysis.keywords(),
-            seed=self.seed,
-        )
-        lines += [f"result = {call}", "print(result)"]
-        if selected:
-            rest = ", excluded=excluded" * bool(self.excluded)
-            lines.append(f"print(bf.examine_conflict(genes, result=result, genes={list(selected)!r}{rest}))")
-        if several:
-            options = ", ".join(f"{name}={value!r}" for name, value in view.items())
-            lines.append(f"bf.congruence_graph(result, {options})")
-        return "\n".join(lines)
+        return lines
 
 
 def _numbers(serials: Mapping[str, Any], wanted: Sequence[int]) -> dict[str, list[int]]:

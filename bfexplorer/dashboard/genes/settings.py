@@ -4,35 +4,58 @@ from typing import Any
 
 import param
 
-from bfexplorer.dashboard.genes.sources import OWN
+from bfexplorer.dashboard.genes.sources import OWN, SAVED
 from bfexplorer.dashboard.page import se_setting
 from bfexplorer.dashboard.reading import OwnData, ReadingPage
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.models.sharing import MODELS
 
 COMPARISONS = {
     "Same topology?": "hetero,separate",
     "Concatenate?": "concatenated,separate",
     "Same edge lengths?": "concatenated,hetero",
 }
+_USUAL = {"asks": "pairs", "model": ""}  # a saved file sets these for its own genes
 
 
 def no_choices() -> dict[str, Any]:
     """Choices made for one set of data would make no sense for another."""
-    return {"chosen_genes": None, "chosen_taxa": None, "by_codon": False, "excluded": {}, "selected": []}
+    return {
+        **dict.fromkeys(("chosen_genes", "chosen_taxa", "branch", "drop")),
+        **dict.fromkeys(("tree", "species", "rivals"), ""),
+        **{name: [] for name in ("selected", "outgroup", "groups", "refine")},
+        **{"by_codon": False, "excluded": {}, "options": {}},
+    }
 
 
 class GeneSettings(ReadingPage):
     takes_trees = True
-    view_settings = ("comparison", "threshold", "selected")
+    view_settings = ("comparison", "threshold", "selected", "branch", "drop", "groups", "rivals")
 
     source = param.String("volvocales", label="Data")
+    saved = param.String("", label="Data", doc="The locker's name for a dropped file of fits.")
+    options = param.Dict({}, label="Data", doc="What that file's studies were asked that has no control.")
     chosen_genes = param.List(None, item_type=str)
     chosen_taxa = param.List(None, item_type=str)
     by_codon = param.Boolean(False, label="Split by codon position")
     excluded = param.Dict({}, label="Excluded sites", doc="Sites by gene name, written as '1-3, 40'.")
     model = param.String("", label="Substitution model")
-    models = param.String(",".join(MODELS), label="Models compared")
+    asks = param.String(
+        "pairs",
+        label="Find",
+        doc="Branches need only each gene's trees. Pairs need marginal likelihoods too, and take up to 64 "
+        "taxa and 2,000 genes.",
+    )
+    models = param.String(
+        "", label="Models compared", doc="By default, pairs get CONCATENATED only up to 8 taxa."
+    )
+    outgroup = param.List([], item_type=str, label="Outgroup")
+    tree = param.String("", label="Your tree", doc="The locker's name for it.")
+    species = param.String("", label="Species table", doc="The locker's name for it.")
+    refine = param.List([], item_type=list, label="Refined pairs")
+    branch = param.Integer(None, doc="The number of the branch to look at closely.")
+    drop = param.List(None, item_type=list, doc="Each a gene, and a taxon or None. By default, the suspects.")
+    groups = param.List([], item_type=list, doc="The taxa of three groups, whose arrangements are tested.")
+    rivals = param.String("", doc="Or the locker's name for a file of trees to test.")
     se = se_setting()
     comparison = param.String(
         "hetero,separate",
@@ -53,7 +76,7 @@ class GeneSettings(ReadingPage):
     )
 
     def open_source(self, source: str) -> None:
-        self.step(source=source, **no_choices())
+        self.step(source=source, **no_choices(), **(_USUAL if self.source == SAVED else {}))
 
     def choices_on_translating(self) -> dict[str, Any]:
         return {"excluded": {}, "by_codon": False}
@@ -62,7 +85,11 @@ class GeneSettings(ReadingPage):
         """A choice outlasts an upload if all that it names is still there. Added genes join the chosen."""
         choices = {**no_choices(), "source": OWN, "skip": None}
         if self.source != OWN:
-            return choices
+            return choices | (_USUAL if self.source == SAVED else {})
+        if before is None or set(before.taxa) == set(data.taxa):
+            choices |= {
+                name: getattr(self, name) for name in ("outgroup", "tree", "species", "groups", "rivals")
+            }
         if self.chosen_taxa and set(self.chosen_taxa) <= set(data.taxa):
             choices["chosen_taxa"] = self.chosen_taxa
         if not isinstance(data, GeneSet):

@@ -10,6 +10,7 @@ from bfexplorer.simulation.genes import simulate_genes
 from bfexplorer.simulation.settings import SimulationSettings
 
 OWN = "own"  # the visitor's files, or genes handed over in Python
+SAVED = "saved"  # the genes in a dropped file of fits
 _SEED = 2
 
 
@@ -57,6 +58,28 @@ SCENARIOS = (
         "gene3 was simulated on the main tree, but leans to another, and one site holds all of that lead. "
         "Click gene3 and exclude that site, as Neupane et al. did with a codon of petD.",
         {},
+    ),
+    Scenario(
+        "Branches that agree",
+        "Every bar on the tree is one colour: each gene that can tell has the same tree.",
+        {"source": "agree", "asks": "branches"},
+    ),
+    Scenario(
+        "Deep coalescence",
+        "One branch is short, and the genes that miss it divide evenly between its rivals. Click its bar.",
+        {"source": "scattered", "asks": "branches"},
+    ),
+    Scenario(
+        "Gene flow",
+        "At one branch, one rival is common and the other absent, which deep coalescence cannot do. "
+        "Click its bar.",
+        {"source": "lopsided", "asks": "branches"},
+    ),
+    Scenario(
+        "Two genes turn the tree",
+        "A paralog and a contaminated sequence outweigh 28 good genes. Under Suspects, compare the two "
+        "trees, and untick one suspect.",
+        {"source": "paralogs", "asks": "branches", "outgroup": ["F", "G"]},
     ),
 )
 
