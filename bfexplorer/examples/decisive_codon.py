@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bfexplorer.data.genes import GeneSet
+from bfexplorer.data.genes import Gene, GeneSet, positions_in_frame
+from bfexplorer.data.translation import STOP, amino_acids
 from bfexplorer.examples.volvocales import MAIN_TOPOLOGY
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.substitution import SubstitutionParameters
 from bfexplorer.simulation.sequences import TrueGene, evolve_genes
 from bfexplorer.trees.splits import edge_clades
@@ -22,7 +24,7 @@ def simulate_decisive_codon() -> GeneSet:
     """A long gene and a short, slow one, evolved on one tree. The short one's codon 106 is then replaced.
 
     Returns:
-        The genes "long" and "short", of four taxa. They are the same every time.
+        The coding genes "long" and "short", of four taxa. They are the same every time.
     """
     clades, parameters = edge_clades(MAIN_TOPOLOGY, 4), SubstitutionParameters()
     truth = [
@@ -35,4 +37,13 @@ def simulate_decisive_codon() -> GeneSet:
         [1 << "ACGT".index(base) for base in each] for each in _CODONS
     ]
     note = f"Simulated on one tree. Codon {CODON} of the short gene was then made to favour another."
-    return replace(gene_set, genes=(replace(long, name="long"), replace(short, name="short")), notes=(note,))
+    return replace(gene_set, genes=(_coding(long, "long"), _coding(short, "short")), notes=(note,))
+
+
+def _coding(gene: Gene, name: str) -> Gene:
+    """Where any taxon has a stop codon, which begins with T, that T becomes a C in all."""
+    states, base = gene.states.copy(), Alphabet.DNA.states
+    stops = np.any(amino_acids(states, 1) == STOP, axis=0)
+    firsts = states[:, ::3]
+    firsts[(firsts == base["T"]) & stops] = base["C"]
+    return Gene(name, states, positions_in_frame(gene.sites))

@@ -60,6 +60,8 @@ def test_a_translated_gene_is_reported_in_codons():
     assert set(found.decisive_sites[:5]) == set(range(59, 64))
     assert found.to_frame().amino_acids[58] == "FVVF"
     assert "codons of 100" in found.summary() and not found.by_position
+    conflict = bf.examine_conflict(protein, result=bf.compare(protein, seed=1, jobs=1), genes=["one", "two"])
+    assert list(conflict.to_frame()) == ["gene", "site", "support", "amino_acids"]
     without = bf.exclude_sites(protein, sites={"two": range(59, 64)})
     assert without.genes[1].codon_positions is None and "5 codons" in without.notes[-1]
 

@@ -56,9 +56,10 @@ class Conflict(Result):
         """One row for each site of each gene."""
         import pandas as pd
 
-        frames = [each.to_frame().assign(gene=each.gene) for each in self.sites]
-        columns = ["gene", "site", "support", "bases"]
-        return pd.concat(frames, ignore_index=True)[columns] if frames else pd.DataFrame(columns=columns)
+        if not self.sites:
+            return pd.DataFrame(columns=["gene", "site", "support", "bases"])
+        frames = {each.gene: each.to_frame() for each in self.sites}
+        return pd.concat(frames, names=["gene"]).reset_index("gene").reset_index(drop=True)
 
     def tables(self) -> "list[pd.DataFrame]":
         """The strongest sites."""
