@@ -41,11 +41,11 @@ class Diagnostics:
     problem: str = ""
 
 
-def effective_size(series: Floats, method: str = "bulk") -> float:
-    """The ESS of one quantity, chains by draws."""
+def effective_size(series: Floats) -> float:
+    """The bulk ESS of one quantity, chains by draws."""
     from arviz_stats.base import array_stats
 
-    return float(array_stats.ess(series, method=method))
+    return float(array_stats.ess(series, method="bulk"))
 
 
 def variance_of_means(series: NDArray) -> Floats:

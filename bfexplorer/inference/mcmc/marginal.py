@@ -20,16 +20,10 @@ _UNCONVERGED_SPACING = 20
 
 
 class Marginal:
-    """If the chains do not converge, `problem` says why, and the estimate is a lower bound.
+    """If the chains do not converge, `problem` says why, and the estimate is a lower bound."""
 
-    If their convergence is `required`, that raises NotConverged instead.
-    """
-
-    def __init__(
-        self, sampler: Sampler, ess: float, *, required: bool = False, max_sweeps: int | None = None
-    ) -> None:
-        self.sampler, self._ess, self._required = sampler, ess, required
-        self._max_sweeps = max_sweeps or MAX_SWEEPS
+    def __init__(self, sampler: Sampler, ess: float, *, max_sweeps: int | None = None) -> None:
+        self.sampler, self._ess, self._max_sweeps = sampler, ess, max_sweeps or MAX_SWEEPS
         self.problem = ""
         self._bridge: Bridge | None = None
         self._reached = math.inf  # the smallest error asked for so far
@@ -42,8 +36,6 @@ class Marginal:
                     sum(chain.size for chain in self.sampler.kept()) * self.sampler.started().stride / ess
                 )
             except NotConverged as error:
-                if self._required:
-                    raise
                 self.problem, spacing = str(error), _UNCONVERGED_SPACING
             self._bridge = Bridge(self.sampler, spacing)
         return self._bridge

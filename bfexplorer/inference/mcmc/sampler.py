@@ -111,7 +111,9 @@ class Sampler:
         self._scouting = scouting and target.taxa > MAX_LISTED_TAXA
         self._vague = vague_reference(target)
         self._unguided = Moves(
-            blocks=UNGUIDED_BLOCK_CHANCES, block_turns=_UNGUIDED_TURNS * max(target.dimensions, 1)
+            topologies=self.schedule.moves.topologies,
+            blocks=UNGUIDED_BLOCK_CHANCES,
+            block_turns=_UNGUIDED_TURNS * max(target.dimensions, 1),
         )
         self._reference: tuple[int, Reference] | None = None
 

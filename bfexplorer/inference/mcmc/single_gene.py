@@ -38,8 +38,10 @@ WORST_SUPPORT_SE = 0.06  # a run that the cap on effort stops short of that stil
 MAX_SWEEPS = 3000  # for each chain; twice as many where WORST_SUPPORT_SE has not been reached
 
 _DRAWS, _SMALL_TAXA = 1000, 20  # a tree of up to so many taxa has twice the draws, and fewer scouts
+# Runs on small trees are short, so more of their proposals seek topologies that are not yet known.
+_SEARCHING = np.array([0.15, 0.25, 0.1, 0.1, 0.25, 0.15, 0.0, 0.0])
 _INTEGRATING_ESS = 60  # chains that only guide a bridge can be short
-_GUIDING_DRAWS, _DRAWS_PER_CLADE = 240, 50
+_DRAWS_ON_ONE_TOPOLOGY, _DRAWS_ON_SEVERAL, _DRAWS_PER_CLADE = 240, 800, 50
 _UNSCOUTED_CLADES = 5  # as many as 8 taxa have
 _ABSENT_SHARE = 0.5  # of the variance allowed, what reweighting for absent taxa may take
 _LEAST_EFFICIENCY = 0.05  # of those weights; with less, their error could not be trusted
@@ -128,9 +130,10 @@ def gene_marginal(
 
 def _schedule(target: Target) -> Schedule:
     """Topologies matter here, so lengths and parameters have half their usual share of a sweep."""
+    moves = Moves(lengths=np.array([0.35, 0.1, 0.03]), block_turns=2 + target.dimensions // 4)
     return Schedule(
         diagnose_supports,
-        Moves(lengths=np.array([0.35, 0.1, 0.03]), block_turns=2 + target.dimensions // 4),
+        moves._replace(topologies=_SEARCHING) if target.taxa <= _SMALL_TAXA else moves,
         burn_in=0.2,
         cooling=16,
         first_round=16,
@@ -180,7 +183,7 @@ def _sample(target: Target, seed: int) -> tuple[GeneSample, Sampler]:
 def _guide(target: Target, seed: int) -> Sampler:
     """Chains that only lead to a marginal likelihood. The more clades are open, the more draws it needs."""
     open_clades = target.taxa - 3 - len(target.within)
-    draws = max(_GUIDING_DRAWS, _DRAWS_PER_CLADE * open_clades)
+    draws = max(_DRAWS_ON_SEVERAL, _DRAWS_PER_CLADE * open_clades) if open_clades else _DRAWS_ON_ONE_TOPOLOGY
     schedule = replace(_schedule(target), least_draws=draws / _INTEGRATING_ESS, most_draws=1024)
     return Sampler(target, seed=(seed,), scouting=open_clades > _UNSCOUTED_CLADES, schedule=schedule)
 
