@@ -30,10 +30,11 @@ CLAIMS = {
     ],
     4: [
         "pairs.groups[1].genes == ('gene17', 'gene42')",
-        "pairs.to_frame()[pairs.conflicts(threshold=-3)].isin(['gene17', 'gene42']).any(axis=1).all()",
+        "pairs.to_frame()[pairs.conflicts()].isin(['gene17', 'gene42']).any(axis=1).all()",
         "lengths.conflicts('concatenated', 'hetero').any()",
         "(with_codon.verdict.kind, without_codon.verdict.kind) == ('conflict', 'same topology')",
         "test.p_value > 0.05",
+        "list(opinion.survives.values()) == [False] * 3 and opinion.summary().count('conflict goes') == 3",
     ],
     5: [
         "short.cutoff_interval[0] <= 0 <= short.cutoff_interval[1]",
@@ -56,11 +57,17 @@ CLAIMS = {
     8: [
         "set(result.outliers) == set(result.groups[1].genes) == {'gene17', 'gene42'}",
         "sensitivity.robust and result.overall.verdict.kind == 'conflict'",
-        "'simulated' in report.methods",
+        "'simulated' in report.methods and tree.verdict.kind == 'conflict'",
     ],
     9: [
         "cells.query('separate_wins > 0.5')[['theta_ratio', 'height']].values.tolist() == [[3, 0.1]]",
         "(cells.query('height < 0.1').concatenated_wins > 0.5).all()",
+    ],
+    10: [
+        "all(globals()[kind].to_frame().kind[2] == kind for kind in ('agree', 'scattered', 'lopsided'))",
+        "scattered.to_frame().own[2] == 'B with A' and abs(scattered.to_frame().own_share[2] - 0.6) < 0.1",
+        "votes[1] < 0.9 and noise.to_frame().kind.eq('agree').all()",
+        "flow.to_frame().kind.eq('lopsided').any()",
     ],
 }
 
