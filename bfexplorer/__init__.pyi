@@ -12,8 +12,13 @@ from .data.exports.writing import to_nexus as to_nexus
 from .data.genes import Gene as Gene
 from .data.genes import GeneSet as GeneSet
 from .data.inspection import inspect_genes as inspect_genes
+from .data.name_tables import read_name_table as read_name_table
+from .data.near_names import NearNamesError as NearNamesError
 from .data.reading import read_genes as read_genes
+from .data.translation import genetic_codes as genetic_codes
 from .data.tree_samples import read_tree_samples as read_tree_samples
+from .data.user_trees import read_trees as read_trees
+from .data.user_trees import to_dendropy as to_dendropy
 from .errors import InputError as InputError
 from .examples.decisive_codon import simulate_decisive_codon as simulate_decisive_codon
 from .examples.registry import load_example as load_example
