@@ -59,7 +59,7 @@ def test_the_readable_output_ends_in_the_verdict(capsys, command):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--model", "WAG"], "Unknown substitution model"),
+        (["--model", "K80"], "Unknown substitution model"),
         (["--models", "hetro"], "Unknown model"),
         (["--se", "0"], "standard error"),
         (["--se", "nan"], "standard error"),
