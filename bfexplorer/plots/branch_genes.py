@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import holoviews as hv
 import numpy as np
 from bokeh.models import HoverTool
-from holoviews.plotting.util import linear_gradient
 from numpy.typing import NDArray
 
 from bfexplorer.errors import InputError
@@ -22,10 +21,8 @@ from bfexplorer.studies.genes.branches_result import Branches
 _MAX_NAMED = 30
 _FONT = 10
 _LEVELS = (0.5, 0.75, 0.95)  # of a gene's support for the arrangement that it favours
-_NO_PREFERENCE = "#D5D9DE"
-_SHADES = [_NO_PREFERENCE] + [
-    shade for colour in ARRANGEMENT_COLOURS for shade in linear_gradient("#FFFFFF", colour, 11)[4::3]
-]
+# No preference, and then each arrangement at each level. Fainter is more transparent, to suit either theme.
+_SHADES = ["#88888850"] + [colour + alpha for colour in ARRANGEMENT_COLOURS for alpha in ("70", "B4", "FF")]
 _MEANINGS = ["no preference"] + [
     f"{name.lower()}, at {level} or more" for name in ARRANGEMENTS for level in _LEVELS
 ]

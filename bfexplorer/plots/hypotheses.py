@@ -85,7 +85,8 @@ class RankedGenes:
 
     def _extremes(self, sign: int) -> list[hv.Element]:
         """Names for the strongest genes at one end, moved apart and joined to their points."""
-        ends = [at for at in range(len(self.names))[::sign][:_NAMED] if sign * self._values[at] > STRONG]
+        least = max(STRONG, 0.12 * self._span)  # a name any nearer the axis would cover other points
+        ends = [at for at in range(len(self.names))[::sign][:_NAMED] if sign * self._values[at] > least]
         gap = 0.07 * self._span
         heights = -sign * np.array(spread([-sign * self._values[at] for at in ends], gap, 0))
         x = (self._ranks[ends[-1]] if ends else 0) + sign * 0.04 * len(self.names)

@@ -8,6 +8,7 @@ import holoviews as hv
 import numpy as np
 from bokeh.models import HoverTool
 
+from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.style import frame
 from bfexplorer.plots.theme import BLUE, CONFLICT, INK, ORANGE
 from bfexplorer.plots.trees import ShownTree, text_layer, tree_plot
@@ -22,14 +23,21 @@ MAX_SITES = 3000
 MAX_GROUPS = 12
 _MAX_MARKED = 30
 _MAX_TAXA = 64
+_TITLE_NAME = 18  # characters
 
 
 def conflict_trees(conflict: Conflict) -> hv.Overlay:
     """The two topologies, with clade probabilities. A thick edge is one that the other tree lacks."""
     shared = set.intersection(*(set(rival.topology) for rival in conflict.rivals))
+    labels = short_labels(conflict.genes, _TITLE_NAME)
+    if len(labels) == 1 and labels[0] != conflict.genes[0]:  # alone, nothing shows which part to keep
+        labels = ["the gene"]
+    titles = [rival.title for rival in conflict.rivals]
+    for gene, label in zip(conflict.genes, labels, strict=True):
+        titles = [label + title[len(gene) :] if title.startswith(f"{gene}'s") else title for title in titles]
     shown = [
-        ShownTree(rival.topology, f"{place} tree: {rival.title}", rival.support, set(rival.topology) - shared)
-        for place, rival in zip(("First", "Second"), conflict.rivals, strict=False)
+        ShownTree(rival.topology, f"{place} tree: {title}", rival.support, set(rival.topology) - shared)
+        for place, title, rival in zip(("First", "Second"), titles, conflict.rivals, strict=False)
     ]
     return tree_plot(shown, taxa=conflict.taxa, outgroup=conflict.outgroup, columns=2)
 

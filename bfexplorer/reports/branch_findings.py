@@ -30,6 +30,11 @@ HYPOTHESES_NOTE = (
 )
 
 
+def brief_names(names: Sequence[str]) -> dict[str, str]:
+    """For menus and titles: each gene's name, or the part of a long one that differs from the others."""
+    return dict(zip(names, short_labels(names, 18), strict=True))
+
+
 def tree_note(result: Branches) -> str:
     unresolved = len(result.survey.branches) - len(result.survey.decided)
     return (
@@ -108,7 +113,7 @@ def branches_table(result: Branches) -> pd.DataFrame:
         own, first, second = (f"{share:.0%}" for share in found.shares)
         shares = {
             "share": own,
-            "95% interval": f"{low:.0%} to {high:.0%}",
+            "95% interval": f"{100 * low:.0f}\u2013{high:.0%}",
             "rival 1": first,
             "rival 2": second,
         }

@@ -10,7 +10,7 @@ from bfexplorer.errors import InputError
 from bfexplorer.studies.genes.branches_result import Branches
 from bfexplorer.studies.genes.conflict import Conflict, Rival, with_sites
 from bfexplorer.trees.quartets import Branch
-from bfexplorer.trees.splits import members, renumbered, resolved, side_among
+from bfexplorer.trees.splits import members, renumbered, resolved, rooted_by, side_among
 
 ARRANGEMENT_TITLES = ("the tree's arrangement", "rival 1", "rival 2")
 
@@ -69,11 +69,22 @@ def branch_rivals(result: Branches, gene: str, branch: int | None = None) -> Con
     elif decides(result, gene, branch):
         sets = Branch(*map(result.tips.taxa, result.survey.branches[branch - 1].sets))
         trees = [
-            rival(f"{ARRANGEMENT_TITLES[place]} at branch #{branch}", [sets.resolutions[place], *sets])
+            rival(f"{ARRANGEMENT_TITLES[place]} at #{branch}", [sets.resolutions[place], *sets])
             for place in (0, 1 + int(result.support[index, branch - 1, 1:].argmax()))
         ]
     else:
         raise InputError(f"{shown(gene)} cannot decide branch {branch}, or there is no such branch.")
     taxa = tuple(result.names.taxa[taxon] for taxon in members(present))
-    outgroup = renumbered(result.tips.taxa(result.names.outgroup), present)
+    outgroup = renumbered(_outgroup_among(result, present), present)
     return Conflict((gene,), taxa, tuple(trees), result.analysis, outgroup=outgroup)
+
+
+def _outgroup_among(result: Branches, present: int) -> int:
+    """For a gene that lacks the outgroup, the root goes where the tree of all the genes would put it."""
+    outgroup, survey = result.names.outgroup, result.survey
+    if result.tips.taxa(outgroup) & present or not outgroup & survey.present:
+        return result.tips.taxa(outgroup)
+    clades = {
+        result.tips.taxa(clade) & present for clade in rooted_by(survey.decided, outgroup, survey.present)
+    }
+    return present ^ max(clades - {present}, key=int.bit_count)

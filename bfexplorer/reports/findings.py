@@ -11,7 +11,7 @@ import pandas as pd
 from bfexplorer.data.names import counted, find_names, listing
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
-from bfexplorer.reports.branch_findings import gene_finding
+from bfexplorer.reports.branch_findings import brief_names, gene_finding
 from bfexplorer.results import Result
 from bfexplorer.studies.genes import verdicts
 from bfexplorer.studies.genes.branches_result import Branches
@@ -110,7 +110,10 @@ def headline(found: Findings) -> str:
         return f"{found.genes[0]} has a log marginal likelihood of {lead.evidence.genes[0].estimate}."
     kind, these = lead.verdict.kind, "these two genes" if count == 2 else f"these {count:,} genes"
     if kind == verdicts.CONFLICT:
-        return f"Conflict among {these}. {lead.verdict.advice}"
+        advice, brief = lead.verdict.advice, brief_names(found.genes)
+        for name in sorted((lead.names.genes[each.gene] for each in lead.survey.dissents), key=len)[::-1]:
+            advice = advice.replace(name, brief[name])
+        return f"Conflict among {these}. {advice}"
     if kind == verdicts.CONCATENATE:
         return f"Concatenate: {these} may be analysed together, with proportional edge lengths."
     if kind == verdicts.TOO_LITTLE_INFORMATION and count > 1:

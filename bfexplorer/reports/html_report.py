@@ -199,7 +199,8 @@ def _congruence(congruence: Congruence, shown: Mapping[str, Any]) -> Iterator[Se
 
 def _check(check: Result, found: Findings) -> Section:
     if isinstance(check, Conflict):
-        return f"A closer look at {' and '.join(check.genes)}", [
+        brief = branch_findings.brief_names(found.genes)
+        return f"A closer look at {' and '.join(map(brief.__getitem__, check.genes))}", [
             findings.selection_finding(found, check.genes),
             _Figure.of(conflict_trees(check), findings.TREES_NOTE),
             *(_Figure.of(site_plot(each), f"{each.summary()} {findings.SITES_NOTE}") for each in check.sites),

@@ -127,6 +127,15 @@ def test_protein_genes_get_their_own_model():
     assert page.result.overall.analysis.model == "LG+G" and f"Sites of {NAMES[1]}" in words(page)
 
 
+def test_a_second_opinion_is_the_library_s():
+    genes = conflicting_genes()
+    finish(page := GenesPage(genes=genes, model="JC", seed=1, asks="branches"))
+    tabs = page._results._tabs
+    until_idle(page, lambda: tabs._checks.reread(("no-thirds",)))
+    expected = bf.second_opinion(genes, checks="no-thirds", **OPTIONS)
+    assert [each.to_dict() for each in tabs._opinions()] == [expected.to_dict()]
+
+
 def test_above_64_taxa_there_are_branches_alone():
     genes = conflicting_genes()
     tall = tuple(replace(gene, states=gene.states.repeat(20, axis=0)) for gene in genes.genes)

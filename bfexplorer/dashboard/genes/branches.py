@@ -26,9 +26,8 @@ OPENED: dict[str, Any] = {
 
 
 def heading(title: str, *buttons: Any) -> pn.Row:
-    return controls.wrapping(
-        Text(title, kind="title", align="center", styles=controls.at_least(240)), *buttons
-    )
+    words = pn.Column(Text(title, kind="title"), sizing_mode="stretch_width", styles={"flex": "1 1 240px"})
+    return controls.wrapping(words, *buttons)
 
 
 def content(result: Branches) -> object:

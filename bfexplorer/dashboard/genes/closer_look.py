@@ -18,9 +18,9 @@ from bfexplorer.dashboard.genes.checks import Checks
 from bfexplorer.dashboard.genes.request import Request
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.errors import InputError
-from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.sites import conflict_trees, site_plot
 from bfexplorer.reports import findings
+from bfexplorer.reports.branch_findings import brief_names
 from bfexplorer.reports.findings import Findings
 from bfexplorer.results import Result
 from bfexplorer.studies.genes.conflict import Conflict, with_sites
@@ -43,7 +43,7 @@ class CloserLook(Part):
         checks_for: Callable[[GeneSet, str], Checks],
     ) -> None:
         self.conflict, self._request, self._work, self._change = conflict, request, work, change
-        self._finding = Text()
+        self._finding, self._brief = Text(), brief_names(request.genes.names)
         self._before = Text(kind="note")
         self._trees = Figure(
             "The trees at issue",
@@ -54,7 +54,9 @@ class CloserLook(Part):
         self._boxes: dict[Gene, Any] = {}
         pair = len(conflict.genes) == 2
         self._checks = checks_for(request.genes.select(genes=conflict.genes), "pair") if pair else None
-        self._heading = heading(f"A closer look at {' and '.join(conflict.genes)}")
+        self._heading = heading(
+            f"A closer look at {' and '.join(map(self._brief.__getitem__, conflict.genes))}"
+        )
         self._actions: Mapping[str, Callable[[], object]] = {}
         several = len(request.genes.genes) > 1
         self._layout = pn.Column(
@@ -98,12 +100,11 @@ class CloserLook(Part):
         self.conflict = await self._work.call(
             Stretch("Each site's support"), with_sites, self.conflict, genes, self._request.excluded
         )
-        labels = short_labels(genes.names, 32)
-        self._boxes = {gene: self._box(gene, label) for gene, label in zip(genes.genes, labels, strict=True)}
+        self._boxes = {gene: self._box(gene) for gene in genes.genes}
         by_name = dict(zip(genes.names, genes.genes, strict=True))
         for sites in self.conflict.sites:
             gene = by_name[sites.gene]
-            figure = Figure(f"Sites of {gene.name}", filename="sites", caption=sites.summary())
+            figure = Figure(f"Sites of {self._brief[gene.name]}", filename="sites", caption=sites.summary())
             async with drawing_turn():
                 figure.show(site_plot(sites), partial(self._clicked, gene, sites))
                 self._sites.append(figure)
@@ -135,9 +136,9 @@ class CloserLook(Part):
     def _act(self, label: str) -> None:
         self._actions[label]()
 
-    def _box(self, gene: Gene, name: str) -> pn.widgets.TextInput:
+    def _box(self, gene: Gene) -> pn.widgets.TextInput:
         return controls.Box(
-            label=f"Sites to exclude from {name}",
+            label=f"Sites to exclude from {self._brief[gene.name]}",
             value=sites_text(self._request.excluded.get(gene.name, ())),
             placeholder="such as 1-3, 40",
             max_length=10**6,

@@ -36,6 +36,7 @@ from bfexplorer.studies.genes.hypotheses import HypothesesStudy
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA, MAX_SAMPLED_TAXA
 
 _NOTE_CHARACTERS = 130
+_BETWEEN = {"order": "3", "flex": "1 1 100%", "min-width": "0"}  # the two rows of figures
 _UNCOMPUTED = (
     "That question needs CONCATENATED, which is not among the models compared. The graph and the tables "
     "answer “Same topology?” instead."
@@ -90,8 +91,6 @@ class Results(Part):
         self._limits = Text(kind="watch")
         self._pairs = PairsView(lambda genes: change(selected=list(genes), branch=None))
         self._branches = BranchesView(change)
-        self._figures = controls.side_by_side(self._branches.tree, self._pairs.graph)
-        self._maps = controls.side_by_side(self._branches.map, self._pairs.map)
         self._branch = BranchLook(change)
         self._hypotheses = HypothesesView(change)
         self._suspects = SuspectsView(change)
@@ -99,17 +98,15 @@ class Results(Part):
         self._look_rivals: object = None
         self._place = pn.Column(sizing_mode="stretch_width")
         self._tabs = Tabs(change, lambda: self._look.found if self._look else [])
+        details = self._reasons, self._branch, self._hypotheses, self._place, self._suspects
+        figures = self._branches.tree, self._pairs.graph, self._branches.map, self._pairs.map
+        self._cells = controls.side_by_side(*figures)
+        self._cells.append(pn.Column(*details, sizing_mode="stretch_width", styles=_BETWEEN))
         self._layout = pn.Column(
             controls.wrapping(self._read, self._restore),
             self._verdict,
             self._limits,
-            self._figures,
-            self._reasons,
-            self._branch,
-            self._hypotheses,
-            self._place,
-            self._suspects,
-            self._maps,
+            self._cells,
             self._tabs,
             sizing_mode="stretch_width",
         )
@@ -178,20 +175,11 @@ class Results(Part):
 
     def _arrange(self, found: Findings, taxa: int) -> None:
         """Up to 8 taxa the graph comes first. Without pairs, the map of genes takes its place."""
-        tree, genes, graph, heat = self._branches.tree, self._branches.map, self._pairs.graph, self._pairs.map
-        places: tuple[Any, ...] = (
-            (graph, tree, heat, genes) if taxa <= MAX_LISTED_TAXA else (tree, graph, genes, heat)
-        )
-        places = places if found.pairs else (tree, genes, None, None)
-        moved = [
-            (column, part)
-            for column, part in zip([*self._figures, *self._maps], places, strict=True)
-            if column.objects != ([part.__panel__()] if part else [])
-        ]
-        for column, _ in moved:  # a figure cannot be in two places at once
-            column.clear()
-        for column, part in moved:
-            column.objects = [part] if part else []
+        places = (1, 2, 4, 5) if taxa > MAX_LISTED_TAXA else (2, 1, 5, 4)
+        tree, pairs = bool(found.branches and found.branches.survey.decided), bool(found.pairs)
+        places = places if tree and pairs else (1, 1, 2, 2)
+        for cell, place, shown in zip(self._cells, places, (tree, pairs) * 2, strict=False):
+            cell.param.update(styles=cell.styles | {"order": str(place)}, visible=shown)
 
     @staticmethod
     def _by_branch(found: Findings, view: View) -> Any:

@@ -19,6 +19,7 @@ from bfexplorer.data.archives import natural_order
 from bfexplorer.data.name_tables import read_name_table
 from bfexplorer.data.sources import Upload
 from bfexplorer.errors import InputError
+from bfexplorer.reports.branch_findings import brief_names
 from bfexplorer.studies.genes.branches_result import Branches
 
 _MODELS = {
@@ -42,7 +43,7 @@ class Sidebar:
         self._groups = [
             Picker(f"group {place + 1}", partial(self._choose_group, place)) for place in range(3)
         ]
-        self._names: Sequence[str] = ()
+        self._names: dict[str, str] = {}  # by their labels
         self._taxa: Sequence[str] = ()
         self._branches: dict[str, int] = {}
         self._following = False
@@ -92,7 +93,7 @@ class Sidebar:
         self._for_genes.visible, self._for_trees.visible = bool(genes), not genes
 
     def offer_to_look_at(self, names: Sequence[str]) -> None:
-        self._names = sorted(names, key=natural_order)
+        self._names = {label: name for name, label in brief_names(sorted(names, key=natural_order)).items()}
         self._follow()
 
     def offer_branches(self, result: Branches | None) -> None:
@@ -158,9 +159,9 @@ class Sidebar:
         if page.source not in sources.values():
             sources = {"(choose)": page.source} | sources
         self._source.param.update(options=sources, value=page.source)
-        chosen = [*(name for name in page.selected if name in self._names), "", ""]
+        chosen = [*(name for name in page.selected if name in self._names.values()), "", ""]
         for menu, name, blank in zip(self._looks, chosen, ("(a gene)", "(the rest)"), strict=False):
-            menu.param.update(options={blank: "", **{each: each for each in self._names}}, value=name)
+            menu.param.update(options={blank: "", **self._names}, value=name)
         branch = page.branch if page.branch in self._branches.values() else 0
         self._branch.param.update(options={"(look at a branch)": 0, **self._branches}, value=branch)
         self._following = False

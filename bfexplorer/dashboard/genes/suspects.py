@@ -47,7 +47,7 @@ class SuspectsView(Part):
             styles={"max-height": "340px", "overflow": "auto"},
         )
         self._ticks.param.watch(self._ticked, "value")
-        self._sites = controls.Menu(label="See the sites behind", width=280)
+        self._sites = controls.Menu(label="See the sites behind", width=220)
         self._sites.param.watch(
             lambda event: event.new and change(selected=[event.new], branch=None), "value"
         )
@@ -74,14 +74,14 @@ class SuspectsView(Part):
         result, drop = course.result, dropped(course)
         if (wanted := (content(result), drop, result.consequence)) == self._shown:
             return
-        reasons = _reasons(result)
+        reasons, brief = _reasons(result), branch_findings.brief_names(course.study.gene_set.names)
         reasons |= {each: "Your choice." for each in drop if each not in reasons}
         self._offered = {f"{each}. {reason}": each for each, reason in reasons.items()}
         self._following = True
         ticked = [label for label, each in self._offered.items() if each in drop]
         self._ticks.param.update(options=list(self._offered), value=ticked)
         self._sites.param.update(
-            options={"(a gene)": "", **{each.gene: each.gene for each in reasons}}, value=""
+            options={"(a gene)": "", **{brief[each.gene]: each.gene for each in reasons}}, value=""
         )
         self._following = False
         self._outcome.objects = (
@@ -97,7 +97,7 @@ class SuspectsView(Part):
 
     def _trees(self, result: Branches, genes: GeneSet) -> list[Any]:
         figures = [
-            Figure("The combined tree of all the data", filename="tree-with"),
+            Figure("With all the data", filename="tree-with"),
             Figure("Without those ticked", filename="tree-without"),
         ]
         for figure, plot in zip(figures, consequence_trees_apart(result), strict=True):
