@@ -35,6 +35,7 @@ OUTLIERS_NOTE = (
     "short by 1 or more or firmly contradicts that group's tree."
 )
 TREES_NOTE = "Numbers are posterior probabilities of clades. Edge lengths are not to scale."
+HEAT_MAP_NOTE = "A blank cell has no value, or only a bound that leaves the sign open."
 SITES_NOTE = (
     "Each site's log likelihood on the first tree less that on the second: blue sites favour the first, "
     "and orange sites the second."
@@ -232,9 +233,10 @@ def groups_table(congruence: Congruence, whole: bool = False) -> pd.DataFrame:
 
 
 def members_table(congruence: Congruence) -> pd.DataFrame:
-    """The least certain first."""
+    """The least certain first, where certainty is known."""
     table = congruence.genes_frame().rename(columns={"name": "gene"})
-    return table[["gene", "group", "certainty", "information"]].sort_values("certainty", kind="stable")
+    table = table[["gene", "group", "certainty", "information"]]
+    return table.sort_values(["certainty", "group"], kind="stable").dropna(axis=1, how="all")
 
 
 def outlier_table(congruence: Congruence) -> pd.DataFrame:

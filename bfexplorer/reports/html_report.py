@@ -179,7 +179,7 @@ def _congruence(congruence: Congruence, shown: Mapping[str, Any]) -> Iterator[Se
             f"{_QUESTIONS[question]}, pair by pair",
             [
                 _Figure.of(congruence_graph(congruence, **view), note),
-                _Figure.of(congruence_heat_map(congruence, **view), "The same comparison for every pair."),
+                _Figure.of(congruence_heat_map(congruence, **view), f"Every pair. {findings.HEAT_MAP_NOTE}"),
                 _Table(findings.pairs_table(congruence, **view), "The pairs that agree least."),
             ],
         )
@@ -189,7 +189,7 @@ def _congruence(congruence: Congruence, shown: Mapping[str, Any]) -> Iterator[Se
             [
                 _Table(findings.groups_table(congruence), findings.GROUPS_NOTE),
                 _Figure.of(group_trees(congruence), findings.TREES_NOTE),
-                _Table(findings.members_table(congruence), "Each gene's place, the least certain first."),
+                _Table(findings.members_table(congruence), "Each gene's place."),
             ],
         )
     if congruence.left_out:

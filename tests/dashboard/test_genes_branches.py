@@ -19,6 +19,7 @@ import bfexplorer as bf
 from bfexplorer.dashboard.genes import GenesPage, analysis
 from bfexplorer.plots.branch_genes import BranchGenes
 from bfexplorer.plots.branch_tree import BranchTree
+from bfexplorer.reports.findings import headline
 
 OPTIONS = {"model": "JC", "seed": 1, "jobs": 1}
 
@@ -98,6 +99,17 @@ def test_stop_resume_and_reload_repeat_no_fit_and_the_bar_never_goes_back(monkey
     assert len(tasks) == 40 and reloaded.result.to_dict() == page.result.to_dict()
 
 
+def test_the_tree_is_shown_from_the_genes_fitted_so_far_without_a_verdict():
+    genes = conflicting_genes()
+    finish(page := GenesPage(genes=genes, chosen_genes=list(NAMES[:3]), model="JC", seed=1, asks="branches"))
+    page.chosen_genes, seen = None, []
+    page.redraw = lambda: seen.append(page.findings)
+    finish(page)
+    first, *_, last = filter(None, seen)
+    assert headline(first) == "No verdict yet: 3 of 4 genes are fitted." and first.branches.survey.decided
+    assert headline(last).startswith("Conflict among these 4 genes")
+
+
 def test_saved_fits_open_without_a_task_and_hold_no_other_genes(tasks, tmp_path):
     genes = conflicting_genes()
     page = GenesPage(genes=genes, model="HKY", seed=5, groups=[[taxon] for taxon in genes.taxa[:3]])
@@ -121,7 +133,7 @@ def test_saved_fits_open_without_a_task_and_hold_no_other_genes(tasks, tmp_path)
 
 def test_protein_genes_get_their_own_model():
     genes = conflicting_genes().select(genes=NAMES[:2])
-    short = tuple(replace(gene, states=gene.states[:, :150]) for gene in genes.genes)
+    short = tuple(replace(gene, states=gene.states[:, :90]) for gene in genes.genes)
     protein = replace(genes, genes=short).translate(1, mask_stops=True)
     finish(page := GenesPage(genes=protein, seed=1, models="hetero,separate", selected=list(NAMES[:2])))
     assert page.result.overall.analysis.model == "LG+G" and f"Sites of {NAMES[1]}" in words(page)

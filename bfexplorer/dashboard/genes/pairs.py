@@ -7,7 +7,7 @@ from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.models.sharing import HETERO, SEPARATE
 from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
 from bfexplorer.plots.congruence_map import CongruenceMap
-from bfexplorer.reports.findings import graph_note
+from bfexplorer.reports.findings import HEAT_MAP_NOTE, graph_note
 from bfexplorer.studies.genes.congruence_result import Congruence
 
 
@@ -17,7 +17,7 @@ class PairsView:
     def __init__(self, pick: Callable[[tuple[str, ...]], object]) -> None:
         self._pick = pick
         self.graph = Figure("Congruence graph: click a gene or a line", filename="congruence-graph")
-        self.map = Figure("Every pair: click a cell", filename="heat-map")
+        self.map = Figure("Every pair: click a cell", filename="heat-map", caption=HEAT_MAP_NOTE)
         self._drawn: object = None
 
     def hide(self) -> None:

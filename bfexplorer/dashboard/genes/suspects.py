@@ -20,6 +20,7 @@ from bfexplorer.studies.genes.branch_files import cleaned_files
 from bfexplorer.studies.genes.branches_result import Branches
 from bfexplorer.studies.genes.consequence import Removal
 
+_NO_SUSPECT = " It is no suspect, since deep coalescence could do as much."
 _WRAPPED = """
 .bk-input-group { white-space: normal; gap: 6px; }
 label { display: flex; align-items: baseline; gap: 4px; font-size: 13px; overflow-wrap: anywhere; }
@@ -30,7 +31,8 @@ input { flex: none; }
 def dropped(course: Course) -> tuple[Removal, ...]:
     """What the visitor has ticked: at first, every suspect."""
     drop = course.study.drop  # type: ignore[attr-defined]
-    return tuple(_reasons(course.result)) if drop is None else drop
+    suspects = (Removal(each["gene"], each["taxon"]) for each in course.result.suspects)
+    return tuple(suspects) if drop is None else drop
 
 
 class SuspectsView(Part):
@@ -128,4 +130,9 @@ class SuspectsView(Part):
 
 
 def _reasons(result: Branches) -> dict[Removal, str]:
-    return {Removal(each["gene"], each["taxon"]): each["reason"] for each in result.suspects}
+    """The suspects, and any other gene that the verdict names."""
+    records = [(result.names.suspect_record(each), each.suspect) for each in result.survey.dissents]
+    return {
+        Removal(each["gene"], each["taxon"]): each["reason"] + _NO_SUSPECT * (not suspect)
+        for each, suspect in records
+    }

@@ -180,9 +180,7 @@ class Tabs(Part):
             Text(findings.GROUPS_NOTE, kind="note"),
             Text(f"The groups cannot be exported. {problem}", kind="note") if problem else files,
             trees,
-            table(
-                "Each gene's place, the least certain first", "members", findings.members_table(congruence)
-            ),
+            table("Each gene's place", "members", findings.members_table(congruence)),
         ]
 
     def _outliers(self, congruence: Congruence) -> list[Any]:
