@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import panel as pn
 
 from bfexplorer.dashboard.frame import controls
@@ -111,8 +110,8 @@ class CloserLook(Part):
         note = f"{findings.SITES_NOTE} Click a site to add it below." if self.conflict.sites else ""
         recompute = controls.button("Exclude and recompute", self._exclude, align="end")
         strongest = Table("The strongest sites", filename="sites")
-        strongest.exported = partial(self._sites_table, SiteSupport.to_frame)
-        strongest.show(self._sites_table(lambda sites: sites.tables()[0].head(5)))
+        strongest.exported = self.conflict.to_frame
+        strongest.show(self.conflict.tables()[0])
         order = Text(
             f"States are in the order {', '.join(self.conflict.taxa)}. The CSV has every site.", kind="note"
         )
@@ -128,10 +127,6 @@ class CloserLook(Part):
         self._work.cancel(SLOT)
         if self._checks:
             self._checks.cancel()
-
-    def _sites_table(self, rows: Callable[[SiteSupport], pd.DataFrame]) -> pd.DataFrame:
-        by_gene = {sites.gene: rows(sites) for sites in self.conflict.sites}
-        return pd.concat(by_gene, names=["gene"]).reset_index("gene") if by_gene else pd.DataFrame()
 
     def _act(self, label: str) -> None:
         self._actions[label]()
