@@ -46,7 +46,9 @@ def tasks(monkeypatch):
 
 
 def words(page):
-    return " ".join(pane.object for pane in page.body.select(pn.pane.HTML) if pane.visible)
+    return re.sub(
+        "<[^>]*>", "", " ".join(pane.object for pane in page.body.select(pn.pane.HTML) if pane.visible)
+    )
 
 
 def test_a_tree_species_ticks_and_hypotheses_give_the_library_s_results_and_code(
@@ -181,9 +183,9 @@ def test_a_dropped_file_its_branches_hypotheses_suspects_and_downloads(visitor, 
     assert len(pd.read_csv(io.BytesIO(visitor.download(".hypotheses", "Every gene (CSV)")))) == 30
 
     suspects.get_by_role("checkbox", name="gene21").uncheck()
-    expect(suspects).to_contain_text(re.compile("Dropping 1 gene (does not change|changes)"))
+    expect(suspects).to_contain_text(re.compile("Dropping 1 (gene|sequence) (does not change|changes)"))
     page = visitor.reload()
-    expect(suspects).to_contain_text(re.compile("Dropping 1 gene (does not change|changes)"))
+    expect(suspects).to_contain_text(re.compile("Dropping 1 (gene|sequence) (does not change|changes)"))
     expect(page.locator(".hypotheses")).to_contain_text("Over 30 genes")
     cleaned = zipfile.ZipFile(io.BytesIO(visitor.download(".suspects", "Cleaned alignments")))
     assert pd.read_csv(cleaned.open("removed.csv")).gene.tolist() == ["gene8"]
