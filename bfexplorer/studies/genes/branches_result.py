@@ -173,7 +173,11 @@ class Branches(Result):
             "rival1_share",
             "rival2_share",
         ]
-        return [frame[shown].rename(columns={"own": "joins"})] if len(frame) else []
+        if not len(frame):
+            return []
+        frame["own"] = [self.names.arrangements(each, most=1)[0] for each in self.survey.branches]
+        names = {"own": "joins", "own_share": "share", "own_low": "low", "own_high": "high"}
+        return [frame[shown].rename(columns=lambda name: names.get(name, name.removesuffix("_share")))]
 
     def genes_frame(self) -> "pd.DataFrame":
         """Genes by branches: a row for each gene, with its support for each branch and for both rivals."""

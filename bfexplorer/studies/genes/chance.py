@@ -15,7 +15,8 @@ from bfexplorer.trees.splits import contradictions
 # The bar is high for a few genes, as in Neupane et al., and falls to the least at 16.
 HIGHEST_BAR, LEAST_BAR, BAR_TIMES_GENES_SQUARED = 0.15, 0.02, 5.0
 SMALL = (0.003, 0.06)  # probabilities that are small, but that sampled trees can measure
-_SPREAD = 1.1  # of a gene's signed root about its mean: 1 in theory, and more since sites are discrete
+_SPREAD = 1.2  # of a gene's signed root about its mean: 1 in theory, and more since sites are discrete
+_FEWEST_LOOKS = 4  # however long the branch, a posterior must be under the bar by this factor
 _FLAT = 0.2  # supports that differ by less than this belong to a gene that cannot lean either way
 
 
@@ -50,7 +51,7 @@ class Chance:
             if len(others) > 1
             else math.inf
         )
-        return min(doubt * self._unlikely, by_the_others) < self._bar
+        return max(min(doubt * self._unlikely, by_the_others), _FEWEST_LOOKS * doubt) < self._bar
 
 
 def _unlikely_clades(witness: Witness) -> int:

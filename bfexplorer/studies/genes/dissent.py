@@ -137,9 +137,10 @@ class Dissents:
                 # A branch missed at rate m is -ln(1.5 m) coalescent units long, and about one more in genes
                 # that have it. The edge of a gene that missed it is exponential, with a mean of one unit.
                 # That unit is known only from the other genes' edges, which widens the tail.
-                units = self._usual[places] / (1 + np.maximum(-np.log(1.5 * miss), 0))
-                length = witness.relative_length(clade) / np.maximum(units, 1e-12)
                 others = (self._holders + self._allies)[places].astype(float)
+                high_miss = (self._allies[places] + 2) / (others + 2)  # few genes can hide how short it is
+                units = self._usual[places] / (1 + np.maximum(-np.log(1.5 * high_miss), 0))
+                length = witness.relative_length(clade) / np.maximum(units, 1e-12)
                 chance = miss[0] * np.minimum(_FURTHER_BRANCHES * miss[1:], 1).prod()
                 chance *= np.min((1 + length / others) ** -others)
                 worst = min(worst, (float(chance), clade, places))

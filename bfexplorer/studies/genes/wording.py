@@ -45,8 +45,8 @@ class Names:
         joined = [next(pair for pair in both if outside not in pair) for both in pairs]
         return [(sets[first], sets[second]) for first, second in joined]
 
-    def arrangements(self, finding: BranchFinding) -> list[str]:
-        return [" with ".join(_set(each, self.tips) for each in pair) for pair in self.joined(finding)]
+    def arrangements(self, finding: BranchFinding, most: int = 4) -> list[str]:
+        return [" with ".join(_set(each, self.tips, most) for each in pair) for pair in self.joined(finding)]
 
     def group(self, finding: BranchFinding) -> str:
         """The tips that a branch leads to."""
