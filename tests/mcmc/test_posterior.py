@@ -132,3 +132,9 @@ def test_the_sample_command(capsys):
         if row["parameter"] == "multiplier"
     ]
     assert sum(multipliers) == pytest.approx(1)
+
+
+def test_chains_that_are_crossing_between_peaks_can_be_saved(tmp_path):
+    genes = bf.read_genes(DATA / "four_pair.nex")
+    bf.sample_posterior(genes, model="HKY+G", seed=1, jobs=1, out=tmp_path)
+    assert (tmp_path / "chains.npz").exists()

@@ -179,7 +179,7 @@ class Sampler:
             checkpoint((position.sweeps - first) / (position.round_end - first), "Sampling")
             self.position = position = self._turn(position, reference)
             self.on_turn()
-        position = replace(position, crossing=self._needs_crossing(position))
+        position = replace(position, crossing=bool(self._needs_crossing(position)))
         if position.traces[0].size > self.schedule.most_draws:
             thinned = tuple(trace.select(slice(1, None, 2)) for trace in position.traces)
             position = replace(position, traces=thinned, stride=2 * position.stride)
