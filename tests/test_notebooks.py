@@ -51,6 +51,7 @@ CLAIMS = {
         "treated.to_frame().query('mean > 0.8').treatment.tolist() == ['fixed']",
         "treated.tables()[0].set_index('parameter').loc['shape'].fixed.iloc[:2].max() < 0.5",
         "len({frozenset(each.tree.edges) for each in treated.treatments.values()}) == 1",
+        "mixed.to_frame().query('low < 0.64 < high').treatment.tolist() == ['multipliers', 'mixture']",
         "bias.lengths().bias_percent.is_monotonic_increasing",
         "sensitivity.points[1].tree_length.mean > sensitivity.points[100].tree_length.mean",
     ],

@@ -25,7 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_inference_options(parser)
     group = parser.add_argument_group("study")
     group.add_argument(
-        "--treatments", metavar="a,b", help=f"from {', '.join(ALL_TREATMENTS)} (default: the first three)"
+        "--treatments",
+        metavar="a,b",
+        help=f"from {', '.join(ALL_TREATMENTS)} (default: the first three); "
+        "the mixtures have two and three rate matrices, and no partitions",
     )
     group.add_argument("--controls", action="store_true", help="add the unpartitioned and random controls")
     group.add_argument("--no-bayes-factors", action="store_true", help="skip the marginal likelihoods")

@@ -13,7 +13,7 @@ from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
 from bfexplorer.models.sharing import TREATMENTS
 from bfexplorer.plots.labels import short_labels
 from bfexplorer.plots.style import frame
-from bfexplorer.plots.theme import BLUE, GREEN, INK, OLIVE, PALETTE, PINK, VERMILION
+from bfexplorer.plots.theme import BLUE, GREEN, INK, OLIVE, ORANGE, PALETTE, PINK, SKY, VERMILION
 from bfexplorer.plots.trees import ShownTree, tree_plot
 from bfexplorer.simulation.partitions import TRUE_LENGTH, TRUE_TREE
 from bfexplorer.studies.tree_length.bias import TreeLengthBias, true_values
@@ -30,6 +30,8 @@ _STYLES = {
     "unlinked": (GREEN, "triangle", "dashed"),
     "unpartitioned": (OLIVE, "diamond", "dotted"),
     "random": (PINK, "inverted_triangle", "dotdash"),
+    "mixture": (ORANGE, "star", "dashdot"),
+    "mixture3": (SKY, "hex", "dashdot"),
 }
 _LENGTH = hv.Dimension("value", label="tree length (substitutions per site)")
 _MAX_LABELLED_TAXA = 12  # beyond, clade support would hide the trees

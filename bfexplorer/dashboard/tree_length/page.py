@@ -42,7 +42,7 @@ from bfexplorer.studies.lessons.heterotachy import mistaken_heterotachy, simulat
 from bfexplorer.studies.tree_length.bias import MARSHALL, RATIOS, BiasStudy, TreeLengthBias
 from bfexplorer.studies.tree_length.edge_prior import parse_edge_rates, vary_prior
 from bfexplorer.studies.tree_length.study import (
-    ALL_TREATMENTS,
+    CONTROLS,
     SE,
     PartitionedAnalysis,
     parse_treatments,
@@ -58,7 +58,9 @@ _STUDIES = {
 _DATA = {"Simulated": SIMULATED, "Kikihia cicadas (downloads)": KIKIHIA, "My files": UPLOAD}
 _TREATMENTS = {
     "All three": ",".join(TREATMENTS),
-    "All three, and both controls": ",".join(ALL_TREATMENTS),
+    "All three, and both controls": ",".join(TREATMENTS + CONTROLS),
+    "All three, and a mixture of two matrices": ",".join([*TREATMENTS, "mixture"]),
+    "All three, and a mixture of three": ",".join([*TREATMENTS, "mixture3"]),
     "Fixed rates and multipliers": "fixed,multipliers",
     **{f"Only {name}": name for name in TREATMENTS},
 }
@@ -94,7 +96,8 @@ class TreeLengthPage(ReadingPage, ReplicatingPage):
         ",".join(TREATMENTS),
         label="Treatments",
         doc="fixed: all partitions at one rate. multipliers: one tree, times a rate for each. unlinked: "
-        "each has its own edge lengths. The controls are no partitions, and random ones at one rate.",
+        "each has its own edge lengths. The controls are no partitions, and random ones at one rate. "
+        "A mixture has no partitions: each site is a weighted sum over matrices with their own rates.",
     )
     edge_rates = param.String("1, 3, 10, 30, 100", label="Edge prior rates", doc="A mean edge is 1 / rate.")
     chains = param.Integer(8, label="Chains", doc="Each runs alone, from a random topology.")

@@ -1,7 +1,7 @@
 """Whether chains have converged: ESS and R-hat (Vehtari et al. 2021), and their agreement on topologies."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -92,15 +92,22 @@ def ess_and_rhat(series: Floats) -> tuple[float, float]:
     return effective_size(series), float(array_stats.rhat(series))
 
 
-def diagnose(target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics:
-    """Hold equally long chains to `ess`, and to the R-hat and agreement that such an ESS should bring."""
+def diagnose_series(named: Iterable[tuple[str, Floats]], ess: float) -> Diagnostics:
+    """Hold some quantities, each by chain and draw, to `ess` and to the R-hat that it should bring."""
     least, worst = math.inf, 0.0
-    for name, series in _monitored(target, chains):
+    for name, series in named:
         size, rhat = ess_and_rhat(series)
         least, worst = min(least, size), max(worst, rhat)
         if not (size >= ess and rhat <= 1 + max(4 / ess, 0.01)):
             return Diagnostics(least, worst, problem=f"{name} has ESS {size:.0f} and R-hat {rhat:.3f}")
+    return Diagnostics(least, worst)
 
+
+def diagnose(target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics:
+    """Hold equally long chains to `ess`, and to the R-hat and agreement that such an ESS should bring."""
+    if (found := diagnose_series(_monitored(target, chains), ess)).problem:
+        return found
+    least, worst = found.ess, found.rhat
     error = float(_clade_frequencies(chains).std(axis=0, ddof=1).max() / math.sqrt(len(chains)))
     if error > 1 / math.sqrt(ess):
         return Diagnostics(least, worst, error, problem=f"a clade's probability has an error of {error:.2f}")

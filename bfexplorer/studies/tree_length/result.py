@@ -19,6 +19,7 @@ from bfexplorer.trees.newick import to_newick
 if TYPE_CHECKING:
     import pandas as pd
 
+MIXTURES = {"mixture": 2, "mixture3": 3}  # no partitions: each site is a mixture of so many rate matrices
 WATCHED = (TREE_LENGTH, "multiplier", "shape", "kappa", "invariant")  # the parameters that Marshall followed
 
 
@@ -146,13 +147,17 @@ class TreeLengths(Result):
     def _on_lengths(self) -> str:
         lengths = {name: each.tree_length for name, each in self.treatments.items()}
         rival = next((name for name in (MULTIPLIERS, UNLINKED) if name in lengths), None)
+        said = {name: f"Tree length is {each.mean:.3g} under {name}." for name, each in lengths.items()}
         if FIXED not in lengths or rival is None:
-            return " ".join(f"Tree length is {each.mean:.3g} under {name}." for name, each in lengths.items())
-        fixed, free = lengths[FIXED], lengths[rival]
+            return " ".join(said.values())
+        return " ".join([self._on_fixed_rates(rival), *(said[name] for name in MIXTURES if name in said)])
+
+    def _on_fixed_rates(self, rival: str) -> str:
+        fixed, free = (self.treatments[name].tree_length for name in (FIXED, rival))
         other = "rate multipliers" if rival == MULTIPLIERS else "unlinked edges"
         figures = f"{fixed.mean:.3g} against {free.mean:.3g}"
         if abs(fixed.mean - free.mean) < max(fixed.sd, free.sd):
-            return f"Fixed rates give about the same tree length as {other}: {figures}."
+            return f"Fixed rates and {other} give tree lengths that the data cannot tell apart: {figures}."
         change = fixed.mean / free.mean - 1
         direction = "longer" if change > 0 else "shorter"
         return f"Fixed rates make the tree {abs(change):.0%} {direction} than {other} do: {figures}."

@@ -16,8 +16,10 @@ from bfexplorer.execution.pool import worker_count
 from bfexplorer.inference.estimates import Precision
 from bfexplorer.inference.mcmc.diagnostics import NotConverged
 from bfexplorer.inference.mcmc.marginal import Marginal
+from bfexplorer.inference.mcmc.mixture import MixtureSampler
 from bfexplorer.inference.mcmc.sampler import MAX_SWEEPS, Sampler, load_kernels
 from bfexplorer.inference.mcmc.target import Target, parse_link
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import FIXED, TREATMENTS
 from bfexplorer.models.substitution import GeneModels, models_for
@@ -29,12 +31,12 @@ from bfexplorer.studies.tree_length.posterior import (
     converged,
     resumed_seed,
 )
-from bfexplorer.studies.tree_length.result import Treated, TreeLengths
+from bfexplorer.studies.tree_length.result import MIXTURES, Treated, TreeLengths
 
 UNPARTITIONED = "unpartitioned"  # all sites as one partition
 RANDOM = "random"  # sites dealt at random into partitions of the same sizes, at fixed rates
 CONTROLS = (UNPARTITIONED, RANDOM)
-ALL_TREATMENTS = TREATMENTS + CONTROLS
+ALL_TREATMENTS = (*TREATMENTS, *CONTROLS, *MIXTURES)
 
 SE = 0.5
 
@@ -68,7 +70,20 @@ class PartitionedAnalysis:
         return asdict(self) | {"link": list(self.link)}
 
     def sampler(self, gene_set: GeneSet, treatment: str, seed: int, jobs: int | None) -> Sampler:
-        genes = gene_set.genes
+        genes, model = gene_set.genes, models_for(self.model, gene_set.alphabets)
+        running: dict[str, Any] = {
+            "seed": (seed, ALL_TREATMENTS.index(treatment)),
+            "threads": worker_count(jobs),
+        }
+        if matrices := MIXTURES.get(treatment):
+            if gene_set.alphabets != {Alphabet.DNA}:
+                raise InputError(
+                    "The mixtures of matrices are for DNA. For protein, use a model such as LG+C10+G."
+                )
+            pooled = Gene("all", np.hstack([gene.states for gene in genes]))
+            return MixtureSampler(
+                pooled, model.of(Alphabet.DNA), self.priors, self.link, matrices=matrices, **running
+            )
         if len(genes) < 2 and treatment != UNPARTITIONED:
             raise InputError(
                 "Treatments differ only when there are several partitions, and these data have one. "
@@ -88,9 +103,7 @@ class PartitionedAnalysis:
                     Gene(f"random{number}", part, alphabet=alphabet) for number, part in enumerate(parts, 1)
                 )
         kind = FIXED if treatment in CONTROLS else treatment
-        target = Target(genes, models_for(self.model, gene_set.alphabets), self.priors, kind, self.link)
-        stream = (seed, ALL_TREATMENTS.index(treatment))
-        return Sampler(target, seed=stream, threads=worker_count(jobs), scouting=True)
+        return Sampler(Target(genes, model, self.priors, kind, self.link), **running, scouting=True)
 
 
 def treat(
@@ -105,7 +118,7 @@ def treat(
     out: Folder | None = None,
 ) -> Iterator[TreeLengths]:
     """The result so far: after each treatment, and then, if `se` is given, after each marginal likelihood."""
-    se = None if se is None or len(treatments) < 2 else Precision(se).se
+    se = None if se is None or len(set(treatments) - MIXTURES.keys()) < 2 else Precision(se).se
     samplers = {name: analysis.sampler(gene_set, name, seed, jobs) for name in treatments}
     result = TreeLengths(gene_set.taxa, analysis.to_dict(), seed, gene_set.simulated)
     if out is not None:
@@ -116,8 +129,10 @@ def treat(
     for done, (name, sampler) in enumerate(samplers.items()):
         try:
             with part_of_the_work(done * share, (done + 1) * share, f"Sampling {name}"):
-                folder = None if out is None else Path(out, name)
+                folder = None if out is None or name in MIXTURES else Path(out, name)
                 treated = Treated.of(converged(sampler, gene_set, analysis.ess, max_sweeps, folder))
+            if name in MIXTURES:  # its draws hold only the matrices' mean, which is no parameter
+                treated = replace(treated, parameters=())
             result = replace(result, treatments={**result.treatments, name: treated})
         except NotConverged as error:
             result = replace(result, unconverged={**result.unconverged, name: str(error)})
@@ -125,6 +140,8 @@ def treat(
     if se is None:
         return
     for done, (name, treated) in enumerate(result.treatments.items()):
+        if name in MIXTURES:
+            continue
         marginal = Marginal(samplers[name], analysis.ess)
         with (
             part_of_the_work(0.75 + done * share / 3, 0.75 + (done + 1) * share / 3, f"Integrating {name}"),
@@ -159,7 +176,9 @@ def tree_lengths(
         model: The substitution model: by default GTR+G for DNA, and LG+G for protein.
         priors: On trees and parameters.
         treatments: From "fixed", "multipliers" and "unlinked", and the controls "unpartitioned" and "random".
-        link: The substitution parameters that partitions share, such as "frequencies", or "all".
+            "mixture" and "mixture3" ignore partitions, and give each site two or three DNA rate matrices.
+            They have no marginal likelihood, and their chains are not saved.
+        link: The substitution parameters that partitions, or matrices, share: "frequencies", say, or "all".
         bayes_factors: Also find each treatment's marginal likelihood.
         se: The Monte Carlo error of each of those; 0.5 by default.
         ess: The effective sample size that every parameter reaches.
