@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from bfexplorer.errors import InputError
 
@@ -21,10 +21,10 @@ def shown(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text[:60]) + "..." * (len(text) > 60)
 
 
-def listing(names: Iterable[str], most: int = 8) -> str:
+def listing(names: Iterable[str], most: int = 8, word: Callable[[str], str] = shown) -> str:
     items = list(names)
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(map(shown, items[:most])) + more
+    return ", ".join(map(word, items[:most])) + more
 
 
 def counted(count: int, singular: str, plural: str = "") -> str:

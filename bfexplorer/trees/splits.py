@@ -117,7 +117,7 @@ def children(clades: Iterable[int], root: int) -> dict[int, tuple[int, ...]]:
     for clade in sorted({*clades, root}):
         if clade.bit_count() > 1:
             below, rest = [], clade
-            while rest:
+            while rest > 0:  # a damaged file can hold a negative number
                 last = rest.bit_length() - 1
                 below.append(largest.get(last, 1 << last))
                 rest ^= below[-1]

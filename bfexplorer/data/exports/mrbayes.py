@@ -140,13 +140,6 @@ def check_expressible(model: GeneModels, priors: Priors) -> None:
             )
 
 
-def model_commands(plain: GeneSet, sharing: str, model: GeneModels, priors: Priors) -> list[str]:
-    """The `part_commands` for all the genes, with edges as in the first part of this sharing model."""
-    return part_commands(
-        plain, parse_models(sharing)[0].parts(range(len(plain.genes)))[0].edges, model, priors
-    )
-
-
 def part_commands(plain: GeneSet, edges: str, model: GeneModels, priors: Priors) -> list[str]:
     """The commands that put genes on one topology, each with its own parameters. `edges` is a treatment."""
     check_expressible(model, priors)

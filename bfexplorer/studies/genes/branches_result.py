@@ -96,7 +96,7 @@ class Branches(Result):
     def consequence_text(self) -> str:
         if not (found := self.consequence):
             return ""
-        removed = listing(map(str, found.removed), 3)
+        removed = listing(map(str, found.removed), 3, str)
         if not (found.lost or found.gained):
             return f"Dropping {removed} does not change the combined tree."
         lost, gained = (
@@ -116,6 +116,10 @@ class Branches(Result):
 
     def footnotes(self) -> list[str]:
         notes = [*self.notes, *trouble_notes(self.troubles)]
+        if self.survey.dissents:
+            notes.append(
+                "Shares count every gene, but kinds are judged without suspects and lone dissenters."
+            )
         present, outgroup = self.survey.present, self.names.outgroup
         if outgroup & present and outgroup & present not in rooted_by(self.survey.decided, outgroup, present):
             notes.append(

@@ -23,7 +23,7 @@ class Removal:
     taxon: str | None = None
 
     def __str__(self) -> str:
-        return f"{self.taxon} in {self.gene}" if self.taxon else self.gene
+        return f"{self.gene} ({self.taxon})" if self.taxon else self.gene
 
 
 @dataclass(frozen=True)

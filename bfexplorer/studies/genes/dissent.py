@@ -178,6 +178,8 @@ class Dissents:
             if not contradictions([clade], contradicted, rest := witness.present ^ 1 << taxon).all()
         }
         movers = [taxon for taxon in left if left[taxon] < min(left.values()) + 1e-9]
+        # Across one branch, any of its four sets could be the one that moved.
+        movers *= len(places) > 1 or bool(self._copies(gene))
         taxon = movers[0] if len(movers) == 1 else None
         if len(movers) == 2:  # two that lie together, of which either could have moved
             taxon = stranger(witness.gene, movers, self._genes)

@@ -161,7 +161,7 @@ def _conflict(
         )
     steps = []
     if survey.dissents:
-        culprits = listing(map(names.culprit, survey.dissents), 3)
+        culprits = listing(map(names.culprit, survey.dissents), 3, str)
         steps.append(f"check the sequences of {culprits}" if len(names.genes) > 2 else "check the sequences")
     if lopsided := [each for each in branches if each.kind == Kind.LOPSIDED]:
         where = f"the branch to {names.group(lopsided[0])}" if len(lopsided) == 1 else "the lopsided branches"

@@ -75,7 +75,7 @@ class Names:
 
     def culprit(self, dissent: Dissent) -> str:
         gene = self.genes[dissent.gene]
-        return gene if dissent.taxon is None else f"{self.taxa[dissent.taxon]} in {gene}"
+        return gene if dissent.taxon is None else f"{gene} ({self.taxa[dissent.taxon]})"
 
     def reason(self, dissent: Dissent) -> str:
         """Which taxon, where it sits, where the others put it, and how strongly."""
