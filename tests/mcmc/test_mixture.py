@@ -34,6 +34,14 @@ def test_it_finds_the_length_that_one_rate_misses():
     assert bf.tree_length_plot(found) and bf.treatment_trees(found)
 
 
+def test_a_matrix_that_the_data_hardly_need_does_not_stretch_the_tree():
+    """Gamma rates alone nearly fit these partitions. Under multipliers the length has an sd of 0.03."""
+    partitions, priors = bf.simulate_partitions("3:1:9", seed=1), bf.Priors(edge_rate=5.247)
+    found = bf.tree_lengths(partitions, treatments="mixture", model="HKY+G", priors=priors, seed=1, jobs=1)
+    length = found.treatments["mixture"].tree_length
+    assert length.low < 0.64 < length.high < 0.8
+
+
 def test_protein_is_refused():
     protein = bf.simulate_from_prior("hetero", taxa=4, sites=[20], model="LG", seed=1).gene_set
     with pytest.raises(bf.InputError, match="for DNA"):

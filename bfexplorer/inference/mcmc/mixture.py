@@ -64,7 +64,11 @@ class MixtureState:
 
 
 class MixtureRunner(Runner):
-    """Weights are flat Dirichlet, and stand in for shares of sites in the prior on rate multipliers."""
+    """Weights are flat Dirichlet, and relative rates have the prior of multipliers on equal partitions.
+
+    Were rates tied to weights, as multipliers are to shares of sites, a matrix that no site needs could hold
+    any part of the tree's length.
+    """
 
     def __init__(self, target: Target, matrices: int) -> None:
         super().__init__(target)
@@ -127,8 +131,10 @@ class MixtureRunner(Runner):
         self._show(point, chain.state, chain.work)
         advance(Sweeps(chain, self.moves, 0, np.zeros(0), np.zeros(1), self._no_draws), rng)
         blocks, _, log_rates, log_weights = self._parts(point)
-        prior = self._prior._replace(site_shares=np.exp(log_weights))
-        log_prior = log_prior_of_edges(prior, np.zeros(0), 0.0, log_rates) + log_weights.sum()
+        prior, rates = self._prior, np.exp(log_rates)
+        # The prior on multipliers takes the rates' plain mean for tree length, so it is given the difference.
+        weighting = math.log(rates @ np.exp(log_weights) / rates.mean())
+        log_prior = log_prior_of_edges(prior, np.zeros(0), weighting, log_rates) + log_weights.sum()
         log_prior += sum(log_prior_of_block(prior, block, values) for block, values in enumerate(blocks))
         return float(chain.work.scores[LIKELIHOOD, 0] + log_prior)
 

@@ -147,7 +147,10 @@ class TreeLengths(Result):
     def _on_lengths(self) -> str:
         lengths = {name: each.tree_length for name, each in self.treatments.items()}
         rival = next((name for name in (MULTIPLIERS, UNLINKED) if name in lengths), None)
-        said = {name: f"Tree length is {each.mean:.3g} under {name}." for name, each in lengths.items()}
+        said = {
+            name: f"Tree length is {each.mean:.3g} under {name} (95%: {each.low:.3g} to {each.high:.3g})."
+            for name, each in lengths.items()
+        }
         if FIXED not in lengths or rival is None:
             return " ".join(said.values())
         return " ".join([self._on_fixed_rates(rival), *(said[name] for name in MIXTURES if name in said)])
