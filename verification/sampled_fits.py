@@ -72,7 +72,7 @@ def information():
     for sites in (20, 60, 300):
         genes = simulated(8, 2, sites, sites)
         exact, sampled = (
-            bf.compare(genes, models="separate", seed=1),
+            bf.compare(genes, models="separate", se=0.02, seed=1),
             [posterior(gene, 1) for gene in genes.genes],
         )
         found = np.mean([each.information for each in sampled]), dissonance(sampled)

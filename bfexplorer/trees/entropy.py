@@ -2,7 +2,7 @@
 
 Counting the sampled trees cannot give more than the log of their number, so it takes ignorance for
 information. Here each chain's trees are scored under a clade distribution fitted to the other chains, and
-smoothed towards the prior. That cross-entropy errs, if at all, on the side of less information.
+smoothed towards the prior. That cross-entropy is too high, and is extrapolated towards endless chains.
 """
 
 from collections.abc import Sequence
@@ -38,16 +38,22 @@ def held_out_entropy(clades: Sequence[int], pairs: NDArray[np.integer], counts: 
     )
 
     chain, node = np.nonzero(counts)
-    seen = counts.sum(axis=0)[node] - counts[chain, node]
-    chances = of_parent.sum(axis=0)[parent[node]] - of_parent[chain, parent[node]]
-    with np.errstate(divide="ignore"):
-        log_seen = np.log(np.maximum(seen, 0))
-    scores = []
-    for weight, share in product(_PRIOR_WEIGHTS, _MAJORITY_SHARES):
-        prior = np.logaddexp(uniform + np.log1p(-share), respectful + np.log(share))[node]
-        log_fitted = np.logaddexp(log_seen, prior + np.log(weight)) - np.log(chances + weight)
-        scores.append(-float(counts[chain, node] @ log_fitted) / trees)
-    return max(min(scores), 0.0)
+    priors = [np.logaddexp(uniform + np.log1p(-s), respectful + np.log(s))[node] for s in _MAJORITY_SHARES]
+
+    def cross_entropy(seen: NDArray, chances: NDArray) -> float:
+        """Given, for each chain, the counts of nodes and of their clades in the trees to learn from."""
+        with np.errstate(divide="ignore"):
+            log_seen, offered = np.log(np.maximum(seen[chain, node], 0)), chances[chain, parent[node]]
+        log_fits = (
+            np.logaddexp(log_seen, prior + np.log(weight)) - np.log(offered + weight)
+            for weight, prior in product(_PRIOR_WEIGHTS, priors)
+        )
+        return min(-float(counts[chain, node] @ each) for each in log_fits) / trees
+
+    from_all = cross_entropy(counts.sum(axis=0) - counts, of_parent.sum(axis=0) - of_parent)
+    from_one = cross_entropy(np.roll(counts, 1, axis=0), np.roll(of_parent, 1, axis=0))
+    # The excess falls no faster than one over the trees learnt from, so at least this much of it is left.
+    return max(from_all - max(from_one - from_all, 0.0) / max(len(counts) - 2, 1), 0.0)
 
 
 def _log_prior_of_nodes(

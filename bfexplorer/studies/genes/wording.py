@@ -62,7 +62,7 @@ class Names:
         opening = f"Genes are {finding.kind} at one branch: {first:.0%} join {one}"
         if finding.kind == Kind.LOPSIDED:
             return f"{opening}, {second:.0%} {other}, and only {third:.0%} the third way."
-        return f"{opening}, and the rest divide between the two other ways, as under deep coalescence."
+        return f"{opening}, and the rivals have {second:.0%} and {third:.0%}, which deep coalescence can explain."
 
     def suspect_record(self, dissent: Dissent) -> dict[str, Any]:
         taxon = None if dissent.taxon is None else self.taxa[dissent.taxon]
