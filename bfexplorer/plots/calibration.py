@@ -19,6 +19,13 @@ def calibration_densities(calibration: Calibration, *, height: int = 320) -> hv.
     """Each model's log Bayes factors, with the cutoff's bootstrap interval and the user's own value.
 
     The axis is arcsinh: linear near zero and logarithmic far from it, so that units and thousands both show.
+
+    Args:
+        calibration: What `calibrate` returned.
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
     """
     scaled = {model: np.arcsinh(values) for model, values in calibration.log_bf.items()}
     own = np.arcsinh([calibration.observed.log_bf] if calibration.observed else [])
@@ -55,7 +62,15 @@ def calibration_densities(calibration: Calibration, *, height: int = 320) -> hv.
 
 
 def reliability_plot(calibration: Calibration, *, height: int = 280) -> hv.Overlay:
-    """Of the data sets with a given log Bayes factor, the share from the first model, against Bayes' rule."""
+    """Of the data sets with a given log Bayes factor, the share from the first model, against Bayes' rule.
+
+    Args:
+        calibration: What `calibrate` returned.
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     x = hv.Dimension("log_bf", label=f"log Bayes factor, {calibration.direction}")
     y = hv.Dimension("share", label=f"% from {calibration.models[0].upper()}")
     bins = [each for each in calibration.reliability if abs(each.log_bf) < RELIABILITY_REACH]
@@ -76,7 +91,15 @@ def reliability_plot(calibration: Calibration, *, height: int = 280) -> hv.Overl
 
 
 def dissonance_test_plot(test: DissonanceTest, *, height: int = 260) -> hv.Overlay:
-    """The genes' dissonance beside its distribution under one shared topology."""
+    """The genes' dissonance beside its distribution under one shared topology.
+
+    Args:
+        test: What `assess_dissonance` returned.
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     end = 1.05 * max(test.observed, *test.simulated, 0.01)
     counts, edges = np.histogram(test.simulated, 40, (0, end))
     x, y = hv.Dimension("dissonance"), hv.Dimension("count", label="simulated data sets")

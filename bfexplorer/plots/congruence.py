@@ -179,6 +179,9 @@ def congruence_graph(
 
     Args:
         threshold: The log Bayes factor that `model` needs; by default, that of the analysis.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
     """
     return CongruenceGraph(congruence, model, over, threshold).plot()
 

@@ -146,5 +146,14 @@ def congruence_heat_map(
 
     Genes are in the order of `congruence_graph`, and dots mark conflicting clades. Beyond 34 genes only
     outliers are named.
+
+    Args:
+        congruence: What `compare_pairs` returned.
+        model: The first model of the comparison shown.
+        over: The second.
+        threshold: Pairs under this log Bayes factor conflict; by default, the result's.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
     """
     return CongruenceMap(congruence, model, over, threshold).plot()

@@ -10,7 +10,15 @@ _MARKERS = ("circle", "square", "triangle", "diamond")
 
 
 def discordance_plot(*results: Discordance, height: int = 320) -> hv.Overlay:
-    """A curve for each result, with 95% intervals, and with coalescent theory where there are four taxa."""
+    """A curve for each result, with 95% intervals, and with coalescent theory where there are four taxa.
+
+    Args:
+        results: What `simulate_discordance` returned, one or more times.
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     x = hv.Dimension("theta_ratio", label="theta ratio")
     y = hv.Dimension("discordant", label="% of gene trees that differ")
     layers = []

@@ -9,7 +9,15 @@ from bfexplorer.studies.lessons.harmonic_mean import HarmonicMeans
 
 
 def harmonic_mean_plot(result: HarmonicMeans, *, height: int = 320) -> hv.Overlay:
-    """Under each prior, every run's harmonic mean, and the marginal likelihood with two standard errors."""
+    """Under each prior, every run's harmonic mean, and the marginal likelihood with two standard errors.
+
+    Args:
+        result: What `try_harmonic_mean` returned.
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     x = hv.Dimension("position", label="prior mean of an edge length")
     y = hv.Dimension("value", label="log marginal likelihood")
     runs = [

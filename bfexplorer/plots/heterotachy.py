@@ -12,6 +12,12 @@ def heterotachy_plot(result: StuckChains) -> hv.Overlay:
     """At one scale, with a row for each gene: its tree alone, then in a chain on each topology reached.
 
     Marked edges are those that the gene's own tree lacks.
+
+    Args:
+        result: What `mistaken_heterotachy` returned.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
     """
     endings = list(result.endings.items())[:MAX_ENDINGS]
     trees = []

@@ -22,7 +22,14 @@ Point = tuple[float, float]
 
 
 def genes_in_species_tree(simulated: CoalescentGenes) -> hv.Overlay:
-    """The first 30 gene trees, each in its own lane of the species tree. Dots are coalescences."""
+    """The first 30 gene trees, each in its own lane of the species tree. Dots are coalescences.
+
+    Args:
+        simulated: What `simulate_genes` returned.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     species, trees = simulated.species_tree, simulated.gene_trees[:MAX_GENES]
     centres = _centres(species)
     top = 1.04 * max(tree.heights[tree.root] for tree in (species, *trees))
@@ -107,7 +114,14 @@ def leading_topologies(genes: Sequence[GeneEvidence]) -> list[Topology]:
 
 
 def topology_posteriors(genes: Sequence[GeneEvidence]) -> hv.Overlay:
-    """For the first 30 genes, a bar divided among the leading topologies, with the rest in grey."""
+    """For the first 30 genes, a bar divided among the leading topologies, with the rest in grey.
+
+    Args:
+        genes: A comparison's `evidence.genes`.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     topologies, genes = leading_topologies(genes), genes[:MAX_GENES]
     starts, layers = [0.0] * len(genes), []
     for number, topology in enumerate([*topologies, None]):
@@ -133,7 +147,15 @@ def topology_posteriors(genes: Sequence[GeneEvidence]) -> hv.Overlay:
 
 
 def topology_key(genes: Sequence[GeneEvidence], simulated: CoalescentGenes) -> hv.Overlay:
-    """The numbered topologies of `topology_posteriors`, marking clades that the species tree lacks."""
+    """The numbered topologies of `topology_posteriors`, marking clades that the species tree lacks.
+
+    Args:
+        genes: A comparison's `evidence.genes`.
+        simulated: What `simulate_genes` returned.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     truth = simulated.species_tree.topology
     shown = [
         ShownTree(each, f"{number}" + ": species tree" * (each == truth), highlight=set(each) - set(truth))

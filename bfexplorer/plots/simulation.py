@@ -12,6 +12,13 @@ def dissonance_scatter(simulation: Simulation, *, count: str = "deep_coalescence
     """Shape and colour give each replicate's winner, and fill gives mean information above 90%.
 
     `count` is "deep_coalescences", as in the paper, or Maddison's "extra_lineages".
+
+    Args:
+        simulation: What `simulate` returned.
+        count: What the horizontal axis counts.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
     """
     if count not in points.COUNTS:
         raise InputError(f"The count must be {' or '.join(points.COUNTS)}, not {count!r}.")

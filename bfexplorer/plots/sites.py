@@ -27,7 +27,14 @@ _TITLE_NAME = 18  # characters
 
 
 def conflict_trees(conflict: Conflict) -> hv.Overlay:
-    """The two topologies, with clade probabilities. A thick edge is one that the other tree lacks."""
+    """The two topologies, with clade probabilities. A thick edge is one that the other tree lacks.
+
+    Args:
+        conflict: What `examine_conflict` returned.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     shared = set.intersection(*(set(rival.topology) for rival in conflict.rivals))
     labels = short_labels(conflict.genes, _TITLE_NAME)
     if len(labels) == 1 and labels[0] != conflict.genes[0]:  # alone, nothing shows which part to keep
@@ -43,7 +50,14 @@ def conflict_trees(conflict: Conflict) -> hv.Overlay:
 
 
 def group_trees(congruence: Congruence) -> hv.Overlay:
-    """The topologies of the 12 largest groups. A thick edge is one that contradicts the largest group's."""
+    """The topologies of the 12 largest groups. A thick edge is one that contradicts the largest group's.
+
+    Args:
+        congruence: What `compare_pairs` returned.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     trees = [
         ShownTree(group.tree, f"Group {number}", group.support, present=group.present)
         for number, group in enumerate(congruence.groups[:MAX_GROUPS], 1)
@@ -78,6 +92,12 @@ def site_plot(sites: SiteSupport) -> hv.Overlay:
     """Each site's support along the gene: up for the first tree. A long gene shows its 3000 strongest.
 
     Where codon positions are known, the stronger sites are marked 1, 2 or 3.
+
+    Args:
+        sites: What `site_support` returned, or one of a conflict's `sites`.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
     """
     strongest = np.sort(np.argsort(-np.abs(sites.support), kind="stable")[:MAX_SITES])
     table = sites.to_frame().assign(zero=0.0, symbols=sites.symbols).iloc[strongest]
@@ -109,7 +129,14 @@ def site_plot(sites: SiteSupport) -> hv.Overlay:
 
 
 def bootstrap_plot(test: BootstrapTest) -> hv.Overlay:
-    """The resamples' gains in log likelihood, and a line at that of the data."""
+    """The resamples' gains in log likelihood, and a line at that of the data.
+
+    Args:
+        test: What `bootstrap_test` returned.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     top = 1.05 * max(*test.null, test.statistic, 1.0)
     counts, edges = np.histogram(np.maximum(test.null, 0), 40, (0, top))
     layers = [

@@ -37,6 +37,9 @@ def sweep_plot(
         quantity: "wins" (every model's share), one model's such as "separate_wins", "dissonance",
             "information" or "deep_coalescences".
         heat_map: In place of curves. For "wins" it shows which model wins most, and its share.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
     """
     names = swept_parameters(table)
     varying = [name for name in names if table[name].nunique() > 1] or names[:1]

@@ -38,7 +38,16 @@ _MAX_LABELLED_TAXA = 12  # beyond, clade support would hide the trees
 
 
 def tree_length_plot(result: TreeLengths, *, truth: float | None = None, height: int = 260) -> hv.Overlay:
-    """The posterior density of tree length under each treatment, and the `truth` if it is known."""
+    """The posterior density of tree length under each treatment, and the `truth` if it is known.
+
+    Args:
+        result: What `tree_lengths` returned.
+        truth: A tree length to mark.
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     _require(result.treatments)
     density, layers, top = hv.Dimension("density", label="posterior density"), [], 0.0
     for name, treated in result.treatments.items():
@@ -60,6 +69,15 @@ def partition_plot(
     """Each partition's posterior mean and 95% interval. `ratio` marks the truth of `simulate_partitions`.
 
     `parameter` is "shape", "kappa", "invariant", "multiplier" or "tree length".
+
+    Args:
+        result: What `tree_lengths` returned.
+        parameter: Which to show.
+        ratio: The rates that were simulated, such as "3:1:9".
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
     """
     table = partition_rows(result, parameter)
     _require(len(table), f"No partition has a parameter {parameter!r} of its own.")
@@ -90,7 +108,15 @@ def partition_rows(result: TreeLengths, parameter: str) -> pd.DataFrame:
 
 
 def treatment_trees(result: TreeLengths, *, simulated_truth: bool = False) -> hv.Overlay:
-    """Each treatment's consensus tree at one scale, after the true tree of `simulate_partitions` if asked."""
+    """Each treatment's consensus tree at one scale, after the true tree of `simulate_partitions` if asked.
+
+    Args:
+        result: What `tree_lengths` returned.
+        simulated_truth: Whether to draw the true tree first.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     _require(result.treatments)
     trees = {f"{name}: {each.tree_length.mean:.2f}": each.tree for name, each in result.treatments.items()}
     truth = {f"true tree: {TRUE_LENGTH:g}": Consensus(TRUE_TREE, {})} if simulated_truth else {}
@@ -98,7 +124,15 @@ def treatment_trees(result: TreeLengths, *, simulated_truth: bool = False) -> hv
 
 
 def bias_plot(result: TreeLengthBias, *, height: int = 320) -> hv.Overlay:
-    """Every replicate's posterior mean tree length, and their mean with its 95% interval."""
+    """Every replicate's posterior mean tree length, and their mean with its 95% interval.
+
+    Args:
+        result: What `tree_length_bias` returned.
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     means, table, ratios = result.lengths(), result.to_frame(), list(result.study.ratios)
     _require(len(means))
     table = table[(table["parameter"] == TREE_LENGTH) & (table["partition"] == "all")]
@@ -116,7 +150,15 @@ def bias_plot(result: TreeLengthBias, *, height: int = 320) -> hv.Overlay:
 
 
 def edge_prior_plot(result: EdgePriorSensitivity, *, height: int = 320) -> hv.Overlay:
-    """Tree length against the rate of the edge prior, overall and by partition, with 95% intervals."""
+    """Tree length against the rate of the edge prior, overall and by partition, with 95% intervals.
+
+    Args:
+        result: What `edge_prior_sensitivity` returned.
+        height: In pixels.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     _require(result.points)
     table = result.to_frame()
     table = table[table["parameter"] == TREE_LENGTH]
@@ -147,7 +189,15 @@ def edge_prior_plot(result: EdgePriorSensitivity, *, height: int = 320) -> hv.Ov
 def partition_trees(
     result: TreeLengths | EdgePriorSensitivity, *, edge_rate: float | None = None
 ) -> hv.Overlay:
-    """Each partition's own consensus tree under unlinked edges; of a sensitivity study, at `edge_rate`."""
+    """Each partition's own consensus tree under unlinked edges; of a sensitivity study, at `edge_rate`.
+
+    Args:
+        result: What `tree_lengths` or `edge_prior_sensitivity` returned.
+        edge_rate: One of the rates that the second tried.
+
+    Returns:
+        A HoloViews plot, to show or to give to `save_figure`.
+    """
     if isinstance(result, TreeLengths):
         treated = result.treatments.get("unlinked")
     else:

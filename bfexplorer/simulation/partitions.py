@@ -45,7 +45,16 @@ def ratio_text(ratio: Ratio) -> str:
 
 
 def simulate_partitions(ratio: Ratio = "3:1:9", *, sites: int = SITES, seed: int | None = None) -> GeneSet:
-    """Partitions of `sites` each at these relative rates: 6 taxa, length 0.64, HKY+G, kappa 2, shape 1."""
+    """Partitions of `sites` each at these relative rates: 6 taxa, length 0.64, HKY+G, kappa 2, shape 1.
+
+    Args:
+        ratio: The relative rates, such as "3:1:9".
+        sites: In each partition.
+        seed: The same seed gives the same data.
+
+    Returns:
+        The partitions as genes, labelled as simulated.
+    """
     rates, sites = np.array(parse_ratio(ratio)), checked_count("The number of sites", sites, 1, MAX_SITES)
     seed = None if seed is None else checked_seed(seed)
     parameters = SubstitutionParameters(hky_exchangeabilities(TRUE_KAPPA), shape=TRUE_SHAPE)

@@ -93,6 +93,9 @@ def examine_conflict(
     Args:
         excluded: The sites that `result` was computed without. Give the genes with those sites still in
             them, and the others keep their numbers.
+
+    Returns:
+        The two trees, on the taxa that both have, and each gene's support by site.
     """
     return with_sites(rival_trees(result, genes), gene_set, excluded or {})
 

@@ -169,7 +169,14 @@ class Dissonance(Result):
 
 
 def measure_dissonance(trees: TreeSamples) -> Dissonance:
-    """How much each sample says about the topology, and how much they disagree. Samples weigh equally."""
+    """How much each sample says about the topology, and how much they disagree. Samples weigh equally.
+
+    Args:
+        trees: What `read_tree_samples` returned.
+
+    Returns:
+        Each sample's entropy and information, and their dissonance in all and by clade.
+    """
     counts = [sample.counts for sample in trees.samples]
     distributions, merged = from_counts(counts, len(trees.taxa), rooted=trees.rooted)
     samples = tuple(
