@@ -62,7 +62,7 @@ class Names:
         opening = f"Genes are {finding.kind} at one branch: {first:.0%} join {one}"
         if finding.kind == Kind.LOPSIDED:
             return f"{opening}, {second:.0%} {other}, and only {third:.0%} the third way."
-        return f"{opening}, and the rivals have {second:.0%} and {third:.0%}, which deep coalescence can explain."
+        return f"{opening}. Deep coalescence can explain the rivals' {second:.0%} and {third:.0%}."
 
     def suspect_record(self, dissent: Dissent) -> dict[str, Any]:
         taxon = None if dissent.taxon is None else self.taxa[dissent.taxon]
