@@ -6,7 +6,6 @@ smoothed towards the prior. That cross-entropy is too high, and is extrapolated 
 """
 
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,17 +37,23 @@ def held_out_entropy(clades: Sequence[int], pairs: NDArray[np.integer], counts: 
     )
 
     chain, node = np.nonzero(counts)
-    priors = [np.logaddexp(uniform + np.log1p(-s), respectful + np.log(s))[node] for s in _MAJORITY_SHARES]
+    shares = np.array(_MAJORITY_SHARES)[:, None]
+    priors = np.logaddexp(uniform + np.log1p(-shares), respectful + np.log(shares))[:, node]
 
     def cross_entropy(seen: NDArray, chances: NDArray) -> float:
         """Given, for each chain, the counts of nodes and of their clades in the trees to learn from."""
-        with np.errstate(divide="ignore"):
-            log_seen, offered = np.log(np.maximum(seen[chain, node], 0)), chances[chain, parent[node]]
-        log_fits = (
-            np.logaddexp(log_seen, prior + np.log(weight)) - np.log(offered + weight)
-            for weight, prior in product(_PRIOR_WEIGHTS, priors)
-        )
-        return min(-float(counts[chain, node] @ each) for each in log_fits) / trees
+        seen, offered, own = seen[chain, node], chances[chain, parent[node]], counts[chain, node]
+        known = seen > 1e-9
+        # A prior can be too small for a float, which matters only where nothing is added to it.
+        unknown_priors, known_priors = priors[:, ~known] @ own[~known], np.exp(priors[:, known])
+        log_fits = [
+            np.log(seen[known] + weight * known_priors) @ own[known]
+            + unknown_priors
+            + own[~known].sum() * np.log(weight)
+            - own @ np.log(offered + weight)
+            for weight in _PRIOR_WEIGHTS
+        ]
+        return -float(np.max(log_fits)) / trees
 
     from_all = cross_entropy(counts.sum(axis=0) - counts, of_parent.sum(axis=0) - of_parent)
     from_one = cross_entropy(np.roll(counts, 1, axis=0), np.roll(of_parent, 1, axis=0))
