@@ -139,7 +139,8 @@ def run_study(
             return result
     except KeyboardInterrupt as interrupt:
         interrupt.__notes__ = [
-            "Nothing was saved. With --out DIR (out= in Python), a stopped study can resume."
+            "Nothing was saved. "
+            "With --out DIR (--fits DIR for report, out= in Python), a stopped study can resume."
             if out is None
             else f"Finished work is saved in {out}. Run the same command again to resume."
         ]

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations
 
-from bfexplorer.progress import checkpoint
 from bfexplorer.trees.distribution import Distribution, TreeDistribution, log_rooted_topologies, merge
-from bfexplorer.trees.splits import Topology, compatible, members
+from bfexplorer.trees.splits import Topology, compatible
 
 FIRM_SUPPORT = 0.95
 
@@ -81,38 +80,3 @@ def clade_shares(
             CladeShare(clade, support, probabilities, removed[clade] - entropy, entropy - mean_entropy)
         )
     return sorted(shares, key=lambda share: (-round(share.dissonance, 12), -share.information, share.clade))
-
-
-def moved_taxa(
-    first: Iterable[int], second: Iterable[int], taxon_count: int, *, most: int = 5
-) -> list[tuple[int, ...]]:
-    """Every smallest set of taxa without which two unrooted trees no longer conflict.
-
-    The trees may have polytomies, as those of `supported_clades` do. One set names the moved taxa; several
-    mean that the trees cannot say which moved, as when neighbours swap. The list is [()] if nothing
-    conflicts, and empty if more than `most` taxa must go.
-    """
-    everyone = (1 << taxon_count) - 1
-    others = list(second)
-    # Two edges conflict while each side of one shares a taxon with each side of the other. So every conflict
-    # is four groups of taxa, of which one must go entirely.
-    conflicts = [
-        groups
-        for one in first
-        for other in others
-        if all(groups := (one & other, one & ~other, other & ~one, everyone & ~(one | other)))
-    ]
-    candidates: list[set[int]] = [{0}, *(set() for _ in range(most))]  # by the number of taxa removed
-    for removals in candidates:
-        enough = []
-        for removed in removals:
-            checkpoint()
-            left = next((groups for groups in conflicts if all(group & ~removed for group in groups)), None)
-            if left is None:
-                enough.append(tuple(members(removed)))
-            for group in left or ():
-                if (size := (removed | group).bit_count()) <= most:
-                    candidates[size].add(removed | group)
-        if enough:
-            return sorted(enough)
-    return []

@@ -103,13 +103,6 @@ def members(clade: int) -> list[int]:
     return [taxon for taxon in range(clade.bit_length()) if clade >> taxon & 1]
 
 
-def clade_names(clade: int, taxa: Sequence[str]) -> tuple[str, ...]:
-    """The taxa on the smaller side of an unrooted tree's edge, which is how people name it."""
-    if 2 * clade.bit_count() > len(taxa):
-        clade ^= (1 << len(taxa)) - 1
-    return tuple(taxa[taxon] for taxon in members(clade))
-
-
 def children(clades: Iterable[int], root: int) -> dict[int, tuple[int, ...]]:
     """The child clades of the root and of each clade in it, with children listed before their parents."""
     largest: dict[int, int] = {}  # the largest clade so far, by the position of its last taxon

@@ -1,6 +1,8 @@
 import math
+import shutil
 import sqlite3
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from bfexplorer.progress import listening
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.genes import concatenated_pairs, fitting
 
+REAL_ONCE = Work.once
 JC = bf.SubstitutionModel.parse("JC")
 QUICK = {"model": "JC", "seed": 1, "jobs": 1}
 
@@ -92,6 +95,16 @@ def test_the_progress_of_pairs_only_rises():
         bf.compare_pairs(simulated(5, 4), **QUICK)
     assert np.diff(seen).min() > -1e-9
     assert seen[-1] > 0.5
+
+
+@pytest.mark.parametrize("kind", ["pairs", "branches", "hypotheses"])
+def test_format_1_still_opens(kind, tmp_path, monkeypatch):
+    """`pairs` has listed fits, of four simulated taxa; the others have sampled ones, of nine."""
+    shutil.copy(Path(__file__).parents[1] / "data" / "fits_format_1.sqlite", tmp_path / "fits.sqlite")
+    monkeypatch.setattr(Work, "once", lambda self, key, record, _: REAL_ONCE(self, key, record, None))
+    found = bf.load_result(tmp_path, kind).to_dict()
+    assert (found["seed"], len(found["genes"]), len(found["taxa"])) == (1, 2, 4 if kind == "pairs" else 9)
+    assert kind == "hypotheses" or found["verdict_kind"] in ("concatenate", "same topology")
 
 
 def test_files_that_are_not_fits_are_refused_untouched(tmp_path):

@@ -241,12 +241,6 @@ class Integrand:
         start[:, : len(new) - 1] = np.divide(roots[:-1], sum(roots))
         return start
 
-    def matching_paths(self, source: Topology, destination: Topology) -> NDArray[np.intp]:
-        """For each of the destination's paths, its place among the source's, or that of one it replaces."""
-        old, new = self.paths(source).clades, self.paths(destination).clades
-        replaced = (place for place, clade in enumerate(old) if clade not in new)
-        return np.array([old.index(clade) if clade in old else next(replaced) for clade in new])
-
     def edge_lengths(self, topology: Topology, point: NDArray) -> EdgeLengths:
         """One gene's tree. The edges of a path get equal parts, and those that no data bear on are zero."""
         paths = self.paths(topology)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.execution.study import Task, key_of
-from bfexplorer.inference.estimates import Estimate, Precision
+from bfexplorer.inference.estimates import MIN_SE, Estimate, Precision
 from bfexplorer.models.sharing import CONCATENATED, HETERO
 from bfexplorer.models.substitution import models_for
 from bfexplorer.studies.analysis import Analysis
@@ -93,5 +93,7 @@ def _refined(gene_set: GeneSet, analysis: Analysis, taxa: int, seed: int) -> Pai
 
     model = models_for(analysis.model, gene_set.alphabets)
     engine = SampledEngine(gene_set, model=model, priors=analysis.priors, seed=seed, overlapping=False)
-    evidence = engine.evidence((CONCATENATED, HETERO), Precision(analysis.precision(taxa).se / math.sqrt(2)))
+    evidence = engine.evidence(
+        (CONCATENATED, HETERO), Precision(max(analysis.precision(taxa).se / math.sqrt(2), MIN_SE))
+    )
     return PairEstimates(tuple(evidence.models.values()))

@@ -243,7 +243,7 @@ class Congruence(Result):
         import pandas as pd
 
         return pd.DataFrame(
-            record | {"genes": listing(record["genes"], 5)} for record in self._group_records()
+            record | {"genes": listing(record["genes"], 2)} for record in self._group_records()
         )
 
     def tables(self) -> "list[pd.DataFrame]":
