@@ -9,11 +9,6 @@ from bfexplorer.trees.clade_table import (
     supported_clades,
 )
 from bfexplorer.trees.distribution import TreeDistribution, dissonance, merge
-from bfexplorer.trees.splits import unrooted
-
-
-def ladder(order):
-    return unrooted((sum(1 << taxon for taxon in order[:size]) for size in range(len(order))), len(order))
 
 
 def test_conflict_needs_firm_support_on_both_sides():
