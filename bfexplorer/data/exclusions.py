@@ -17,23 +17,38 @@ from bfexplorer.data.site_sets import (
     set_key,
     site_mask,
 )
+from bfexplorer.data.symbols import looks_like_protein
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.progress import checkpoint
 
 # PAUP* defines these sets from the data.
-_BY_SYMBOL = {"gapped": b"-", "missambig": b"-?NXRYSWKMBDHV"}
+_BY_SYMBOL = ("gapped", "missambig")
 _BY_VARIATION = ("constant", "uninf")
 _BY_CODON = {"pos1": ("1",), "pos2": ("2",), "pos3": ("3",), "coding": ("1", "2", "3"), "noncoding": ("N",)}
 
 
-def excluded_sites(alignment: Alignment, resolver: Resolver) -> tuple[NDArray[np.bool_], list[str]]:
-    """Which sites are excluded or have no weight, after every command in turn, and notes."""
+def excluded_sites(
+    alignment: Alignment, resolver: Resolver, protein: NDArray[np.bool_]
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Which sites are excluded or have no weight, after every command in turn, and notes.
+
+    `protein` marks the sites that the file labels so.
+    """
     sets, notes = alignment.sets, []
     excluded = np.zeros(alignment.sites, bool)
 
     @cache
     def with_symbols(key: str) -> NDArray[np.intp]:
-        return np.flatnonzero(np.isin(alignment.symbols, list(_BY_SYMBOL[key])).any(axis=0))
+        symbols = alignment.symbols
+        if key == "gapped":
+            return np.flatnonzero((symbols == ord("-")).any(axis=0))
+        bases, amino_acids = (
+            np.isin(symbols, list(letters.encode())).all(axis=0)
+            for letters in ("ACGTU", Alphabet.PROTEIN.letters)
+        )
+        is_protein = protein if protein.any() else looks_like_protein(symbols.tobytes())
+        return np.flatnonzero(~np.where(is_protein, amino_acids, bases))
 
     for command in sets.exclusions:
         keys = [set_key(word) for word in command.words if set_key(word) not in resolver.charsets]

@@ -16,8 +16,10 @@ from bfexplorer.trees.topologies import MIN_TAXA
 
 # What a file can say of a site's place in a codon, besides 1, 2 and 3.
 UNASSIGNED, NONCODING, ALREADY_SPLIT = 0, 4, 5
+ASSUMED = 8  # added to positions that were only counted from a gene's first site, before some were excluded
 _CODON_SUBSETS = {1: "pos1", 2: "pos2", 3: "pos3", NONCODING: "noncoding"}
-_THIRD_POSITIONS = re.compile(r"(?i)(?<!\d)3$|3rd|third")
+# A set's name may also end in its gene's number, as pos1_nad3 does.
+_THIRD_POSITIONS = re.compile(r"(?i)^(?!.*(1st|2nd|first|second|pos_?[12])).*(3rd|third|pos_?3|(?<!\d)3$)")
 _Value = TypeVar("_Value")
 
 
@@ -25,8 +27,9 @@ _Value = TypeVar("_Value")
 class Gene:
     """One alignment: `states` is taxa by sites, with a row of MISSING for a taxon that lacks the gene.
 
-    `codon_positions` has one entry a site, if the file says where the codons are. `genetic_code` is
-    NCBI's number for the code that the gene was translated with, so that its sites are codons.
+    `codon_positions` has one entry a site, if the file says where the codons are or excludes some sites; read
+    it through `positions`. `genetic_code` is NCBI's number for the code that the gene was translated with, so
+    that its sites are codons.
     """
 
     name: str
@@ -48,6 +51,17 @@ class Gene:
     def variable_sites(self) -> int:
         """How many sites no single letter explains. Gaps and ambiguity codes alone do not vary."""
         return int(np.count_nonzero(self.alphabet.shared_letters(self.states) == 0))
+
+    @property
+    def frame_is_assumed(self) -> bool:
+        """Whether nothing says where its codons are, or that it has any."""
+        return self.codon_positions is None or bool(np.any(self.codon_positions > ASSUMED))
+
+    def positions(self) -> NDArray[np.uint8]:
+        """Each site's place in a codon: as the file says, or else counted from the first site."""
+        if self.codon_positions is None:
+            return positions_in_frame(self.sites)
+        return self.codon_positions % ASSUMED
 
     def patterns(self) -> tuple[NDArray[np.uint8], NDArray[np.intp], NDArray[np.intp]]:
         """The distinct columns (taxa by patterns), how often each occurs, and each site's pattern."""
@@ -131,22 +145,17 @@ class GeneSet:
             )
         proteins = [gene for gene in self.genes if gene.alphabet is Alphabet.PROTEIN]
         pools: dict[int, list[NDArray[np.uint8]]] = {position: [] for position in _CODON_SUBSETS}
-        kept, assumed, unassigned = [], [], []
-        for gene in self.genes:
-            positions = gene.codon_positions
-            if gene.alphabet is Alphabet.PROTEIN:
-                continue
-            if positions is None:
-                assumed.append(gene.name)
-                for position in (1, 2, 3):
-                    pools[position].append(gene.states[:, position - 1 :: 3])
-            elif np.all(positions == ALREADY_SPLIT):
+        kept, pooled, unassigned = [], [], []
+        for gene in (gene for gene in self.genes if gene.alphabet is Alphabet.DNA):
+            positions = gene.positions()
+            if np.all(positions == ALREADY_SPLIT):
                 kept.append(gene)
-            else:
-                for position, pool in pools.items():
-                    pool.append(np.compress(positions == position, gene.states, axis=1))
-                if count := int(np.count_nonzero(positions == UNASSIGNED)):
-                    unassigned.append(f"{counted(count, 'site')} of {gene.name}")
+                continue
+            pooled.append(gene)
+            for position, pool in pools.items():
+                pool.append(np.compress(positions == position, gene.states, axis=1))
+            if count := int(np.count_nonzero(positions == UNASSIGNED)):
+                unassigned.append(f"{counted(count, 'site')} of {gene.name}")
         subsets = [
             Gene(_CODON_SUBSETS[position], np.hstack(pool), np.full(sites, ALREADY_SPLIT, np.uint8))
             for position, pool in pools.items()
@@ -154,16 +163,17 @@ class GeneSet:
         ]
         if not subsets and not kept:
             raise InputError("The codonposset gives no site of these genes a codon position.")
-        notes = list(self.notes)
-        if len(assumed) + len(kept) + len(proteins) < len(self.genes):
+        notes = []
+        if not all(gene.frame_is_assumed for gene in pooled):
             notes.append("Codon positions are those of the alignment as read, pooled over genes.")
-        if assumed:
-            notes.append(f"With no codonposset, the first site is taken as position 1 in {listing(assumed)}.")
+        notes += _assumed_frames(pooled)
         if kept:
             notes.append(f"Already split by codon position, and kept: {listing(gene.name for gene in kept)}.")
         if unassigned:
             notes.append(f"Left out, with no position in the codonposset: {listing(unassigned)}.")
-        return replace(self, genes=with_distinct_names([*kept, *subsets, *proteins]), notes=tuple(notes))
+        genes = [*kept, *subsets, *proteins]
+        named = zip(genes, told_apart(gene.name for gene in genes), strict=True)
+        return replace(self, genes=tuple(replace(gene, name=name) for gene, name in named)).with_notes(*notes)
 
     def without_third_positions(self) -> "GeneSet":
         """Drop the third position of every codon, which saturates first.
@@ -174,15 +184,12 @@ class GeneSet:
         """
         if Alphabet.DNA not in self.alphabets:
             raise InputError("These genes are protein, which has no third positions.")
-        genes, assumed = [], []
+        genes = []
         for gene in self.genes:
-            positions = gene.codon_positions
             if gene.alphabet is Alphabet.PROTEIN:
                 genes.append(gene)
                 continue
-            if positions is None:
-                assumed.append(gene.name)
-                positions = positions_in_frame(gene.sites)
+            positions = gene.positions()
             kept = positions != 3
             if _THIRD_POSITIONS.search(gene.name):
                 kept &= positions != ALREADY_SPLIT
@@ -192,10 +199,10 @@ class GeneSet:
         dropped = sum(gene.sites for gene in self.genes) - sum(gene.sites for gene in genes)
         if not genes:
             raise InputError("These genes hold nothing but third positions.")
-        notes = [f"Left out {counted(dropped, 'site')} at third codon positions."]
-        if assumed:
-            notes.append(f"With no codonposset, the first site is taken as position 1 in {listing(assumed)}.")
-        return replace(self, genes=tuple(genes)).with_notes(*notes)
+        return replace(self, genes=tuple(genes)).with_notes(
+            f"Left out {counted(dropped, 'site')} at third codon positions.",
+            *_assumed_frames(gene for gene in self.genes if gene.alphabet is Alphabet.DNA),
+        )
 
     def translate(
         self,
@@ -218,7 +225,7 @@ class GeneSet:
         """
         codes: dict[int, int | str] = self._by_gene(code)
         frames: dict[int, int] = self._by_gene(frame)
-        genes, notes, errors = [], [], []
+        genes, errors, remarked = [], [], dict[str, list[str]]()
         for index, gene in enumerate(self.genes):
             number = code_number(codes.get(index, 1))
             try:
@@ -227,13 +234,13 @@ class GeneSet:
                 errors.append((gene.name, str(error)))
                 continue
             genes.append(gene)
-            notes += [(remark, gene.name) for remark in remarks]
+            for remark in remarks:
+                remarked.setdefault(remark, []).append(gene.name)
         if errors:
             others = listing(name for name, _ in errors[1:])
             raise InputError(errors[0][1] + f" Nor can these be translated: {others}." * bool(others))
-        grouped = {remark: [name for each, name in notes if each == remark] for remark in dict(notes)}
         translated = replace(self, genes=tuple(genes))
-        return translated.with_notes(*(f"{remark}: {listing(names)}." for remark, names in grouped.items()))
+        return translated.with_notes(*(f"{remark}: {listing(names)}." for remark, names in remarked.items()))
 
     def _by_gene(self, setting: _Value | Mapping[str, _Value] | None) -> dict[int, _Value]:
         if isinstance(setting, Mapping):
@@ -241,9 +248,15 @@ class GeneSet:
         return {} if setting is None else dict.fromkeys(range(len(self.genes)), setting)
 
 
-def positions_in_frame(sites: int, first: int = 1) -> NDArray[np.uint8]:
-    """The codon position of each site, given that of the first."""
-    return np.resize(np.roll(np.array([1, 2, 3], np.uint8), 1 - first), sites)
+def positions_in_frame(sites: int) -> NDArray[np.uint8]:
+    """The codon position of each site, if the first begins a codon."""
+    return np.tile(np.array([1, 2, 3], np.uint8), sites // 3 + 1)[:sites]
+
+
+def _assumed_frames(genes: Iterable[Gene]) -> list[str]:
+    """A note on the genes whose codon positions are only counted, if there are any."""
+    names = listing(gene.name for gene in genes if gene.frame_is_assumed)
+    return [f"With no codonposset, the first site is taken as position 1 in {names}."] if names else []
 
 
 def _translated(
@@ -251,16 +264,11 @@ def _translated(
 ) -> tuple[Gene, list[str]]:
     if gene.alphabet is Alphabet.PROTEIN:
         return gene, []
-    positions = gene.codon_positions
+    positions = None if gene.codon_positions is None else gene.positions()
     if frame is None and positions is not None and np.all(positions == NONCODING):
         return gene, ["Noncoding, and kept as DNA"]
     protein, remarks = translate_gene(gene.name, gene.states, positions, taxa, code, frame, mask_stops)
     return Gene(gene.name, protein, None, Alphabet.PROTEIN, code), remarks
-
-
-def with_distinct_names(genes: list[Gene]) -> tuple[Gene, ...]:
-    names = told_apart(gene.name for gene in genes)
-    return tuple(replace(gene, name=name) for gene, name in zip(genes, names, strict=True))
 
 
 def check_enough_taxa(taxa: tuple[str, ...], where: str) -> None:

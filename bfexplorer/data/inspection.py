@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bfexplorer.data.genes import MISSING, GeneSet
+from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.names import counted, listing
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.progress import checkpoint
 from bfexplorer.results import Result
 from bfexplorer.trees.topologies import MIN_TAXA

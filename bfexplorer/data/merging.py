@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.data.genes import MISSING, Gene, GeneSet
+from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.data.limits import MAX_CELLS, MAX_TAXA, check_limit
-from bfexplorer.data.names import find_names, listing, name_key, shown
+from bfexplorer.data.names import find_names, folded_key, listing, name_key, shown
 from bfexplorer.data.near_names import near_names_error, near_pairs
 from bfexplorer.data.text import file_path
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import MISSING
 from bfexplorer.trees.topologies import MIN_TAXA
 
 
@@ -101,12 +102,12 @@ def check_near_names(
         for (name, _), row, used in zip(first.values(), present, in_use, strict=True)
         if used
     }
-    wanted = {name_key(name).casefold() for name in (genes_of if taxa is None else taxa)}
+    wanted = {folded_key(name) for name in (genes_of if taxa is None else taxa)}
     joined = {name_key(new) for old, new in table.items() if name_key(old) != name_key(new)}
     pairs = [
         pair
         for pair in near_pairs(genes_of)
-        if any(name_key(name).casefold() in wanted for name in pair)
+        if any(folded_key(name) in wanted for name in pair)
         and not any(name_key(name) in alone - joined for name in pair)
         and not all(name_key(name) in alone | joined for name in pair)
     ]

@@ -16,6 +16,15 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).replace("_", " ").split())
 
 
+def folded_key(name: str) -> str:
+    """The same, with letter case ignored too."""
+    return name_key(name).casefold()
+
+
+def without_accents(name: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+
+
 def shown(text: str) -> str:
     """A user's text, short and printable enough for a message."""
     return "".join(char if char.isprintable() else " " for char in text[:60]) + "..." * (len(text) > 60)
@@ -39,17 +48,24 @@ def name_list(wanted: str | Iterable[str]) -> list[str]:
 
 
 def find_names(wanted: str | Iterable[str], names: Sequence[str], kind: str) -> list[int]:
-    """Where each wanted name is. An exact spelling wins; failing that, case and underscores are ignored."""
+    """Where each wanted name is. An exact spelling wins; failing that, case and underscores are ignored.
+
+    Failing that too, a gene may go without the extensions that its file gathered, as petD for petD.fa.aln.
+    """
     exact = {name: index for index, name in enumerate(names)}
     loose: dict[str, list[int]] = {}
-    for index, name in enumerate(names):
-        loose.setdefault(name_key(name).casefold(), []).append(index)
+    stems: dict[str, list[int]] = {}
+    for index, key in enumerate(map(folded_key, names)):
+        loose.setdefault(key, []).append(index)
+        if kind == "gene":
+            stems.setdefault(key.partition(".")[0], []).append(index)
     found = []
     for name in name_list(wanted):
-        matches = [exact[name]] if name in exact else loose.get(name_key(name).casefold(), [])
+        key = folded_key(name)
+        matches = [exact[name]] if name in exact else loose.get(key) or stems.get(key, [])
         if len(matches) != 1:
-            close = difflib.get_close_matches(name, names, n=1)
-            hint = f"Did you mean {shown(close[0])}? " if close else ""
+            close = [names[index] for index in matches] or difflib.get_close_matches(name, names, n=1)
+            hint = f"Did you mean {listing(close)}? " if close else ""
             raise InputError(f"There is no {kind} named {shown(name)}. {hint}Choose from {listing(names)}.")
         found += matches
     if not found:
@@ -78,7 +94,6 @@ def plain_names(names: Iterable[str], kind: str) -> list[str]:
     """Distinct names of ASCII letters, digits and underscores, since MrBayes and IQ-TREE take no others."""
     plain = []
     for number, name in enumerate(names, start=1):
-        letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
-        word = re.sub(r"[^A-Za-z0-9_]+", "_", letters).strip("_")[:80]
+        word = re.sub(r"[^A-Za-z0-9_]+", "_", without_accents(name)).strip("_")[:80]
         plain.append(word if word[:1].isalpha() else f"{kind}_{word or number}")
     return told_apart(plain, _RESERVED)

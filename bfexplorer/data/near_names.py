@@ -1,11 +1,10 @@
 """Names that never meet in one gene and are probably one taxon."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 
-from bfexplorer.data.names import shown
+from bfexplorer.data.names import shown, without_accents
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
 
@@ -58,8 +57,7 @@ def near_names_error(pairs: list[tuple[str, str]], file_of: Mapping[str, str]) -
 
 def _words(name: str) -> list[str]:
     """Runs of letters or digits, in lower case and without accents. `taxonB2` has three."""
-    plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name[:200]))
-    return [word.casefold() for word in _WORD.findall(plain)]
+    return [word.casefold() for word in _WORD.findall(without_accents(name[:200]))]
 
 
 def _alike(short: list[str], long: list[str], *, cut: bool) -> bool:

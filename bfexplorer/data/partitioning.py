@@ -10,7 +10,7 @@ from bfexplorer.data.alignment import Alignment
 from bfexplorer.data.exclusions import excluded_sites
 from bfexplorer.data.formats.data_types import alphabet_of
 from bfexplorer.data.gene_choice import Subset, check_disjoint, choose_subsets
-from bfexplorer.data.genes import ALREADY_SPLIT, NONCODING, UNASSIGNED, positions_in_frame
+from bfexplorer.data.genes import ALREADY_SPLIT, ASSUMED, NONCODING, UNASSIGNED, positions_in_frame
 from bfexplorer.data.limits import MAX_GENES, check_limit
 from bfexplorer.data.names import counted, listing, shown
 from bfexplorer.data.site_sets import Partition, Resolver, Sites, as_slice, describe_sites, site_mask
@@ -53,8 +53,10 @@ def cut_into_genes(
     A faulty codonposset is an error only if we `need_codons`.
     """
     resolver = Resolver(alignment.sets, alignment.sites)
-    excluded, notes = excluded_sites(alignment, resolver)
-    labels = _labels(alignment, resolver, notes)
+    labels, others = _labels(alignment, resolver)
+    excluded, notes = excluded_sites(alignment, resolver, labels == _LABELS.index(Alphabet.PROTEIN))
+    if others:
+        notes.append(f"left out the part of the matrix that is not DNA or protein: {listing(others)}.")
     subsets, choices = choose_subsets(alignment, resolver, wanted, excluded, alone=alone)
     notes += choices
     check_limit(len(subsets), MAX_GENES, "genes", alignment.file)
@@ -70,7 +72,8 @@ def cut_into_genes(
         checkpoint()
         parts = _cut(alignment, subset, labels, excluded, codons)
         cuts += parts
-        empty += [subset.name] * (not parts)
+        if not parts:
+            empty.append(subset.name)
     if not cuts:
         raise InputError(
             f"{alignment.file}: every site of {listing(empty)} is excluded, or is neither DNA nor protein."
@@ -84,8 +87,11 @@ def cut_into_genes(
     return cuts, [f"{alignment.file}: {note}" for note in notes]
 
 
-def _labels(alignment: Alignment, resolver: Resolver, notes: list[str]) -> NDArray[np.uint8]:
-    """For each site, its place in _LABELS. A partition file overrules the matrix, if that has sequence."""
+def _labels(alignment: Alignment, resolver: Resolver) -> tuple[NDArray[np.uint8], list[str]]:
+    """For each site, its place in _LABELS; and the parts that are not sequence.
+
+    A partition file overrules the matrix, if that has sequence.
+    """
     labels = np.zeros(alignment.sites, np.uint8)
     others = []
     for part in (*alignment.data_types, *alignment.sets.data_types):
@@ -96,9 +102,7 @@ def _labels(alignment: Alignment, resolver: Resolver, notes: list[str]) -> NDArr
             for piece in map(as_slice, resolver.sites(part)):
                 labels[piece] = _NOT_SEQUENCE
             others.append(f"{part.name} at sites {' '.join(part.words[:60])}")
-    if others:
-        notes.append(f"left out the part of the matrix that is not DNA or protein: {listing(others)}.")
-    return labels
+    return labels, others
 
 
 def _cut(
@@ -123,7 +127,7 @@ def _cut(
         elif subset.by_codon:
             positions = np.full(np.count_nonzero(keep), ALREADY_SPLIT, np.uint8)
         elif np.any(own != keep):  # excluded sites must not shift the reading frame
-            positions = positions_in_frame(int(np.count_nonzero(own)))[keep[own]]
+            positions = positions_in_frame(int(np.count_nonzero(own)))[keep[own]] + ASSUMED
         symbols = alignment.symbols[:, span] if keep.all() else alignment.symbols[:, span][:, keep]
         name = subset.name if codes == found else f"{subset.name}_{label or 'other'}"
         cuts.append(

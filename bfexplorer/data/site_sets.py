@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from bfexplorer.data.formats.nexus_syntax import unquote
 from bfexplorer.data.limits import MAX_NESTING, MAX_RANGES, MAX_SITE_SETS, check_limit
-from bfexplorer.data.names import name_key, shown
+from bfexplorer.data.names import folded_key, shown
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
 
@@ -39,7 +39,7 @@ class Partition:
 
 
 def set_key(name: str) -> str:
-    return name_key(unquote(name)).casefold()
+    return folded_key(unquote(name))
 
 
 @dataclass

@@ -11,7 +11,7 @@ from itertools import chain
 
 from bfexplorer.data import headers
 from bfexplorer.data.alignment import Alignment
-from bfexplorer.data.names import counted, listing, name_key, shown
+from bfexplorer.data.names import counted, folded_key, listing, name_key, shown
 from bfexplorer.data.text import file_path
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
@@ -144,7 +144,7 @@ def _with_table(given: Names, names: Names, table: Mapping[str, str]) -> tuple[N
     """A row of the table may give a name as the file has it, or as it was read."""
     if not table:
         return names, []
-    new_name = {name_key(old).casefold(): new for old, new in table.items()}
+    new_name = {folded_key(old): new for old, new in table.items()}
     new_name |= {name_key(old): new for old, new in table.items()}
     changes: dict[str, str] = {}
     renamed = {}
@@ -160,7 +160,7 @@ def _with_table(given: Names, names: Names, table: Mapping[str, str]) -> tuple[N
             f"have {listing(names[0], 4)}."
         )
     used = {key.casefold() for key in changes}
-    unused = [old for old in table if name_key(old).casefold() not in used]
+    unused = [old for old in table if folded_key(old) not in used]
     pairs = listing(f"{old} is {new}" for old, new in changes.items())
     notes = [f"The table gives {counted(len(changes), 'name')}: {pairs}."]
     notes += [f"In the table of names, but in no alignment: {listing(unused)}."] * bool(unused)

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.data.names import counted, name_key, shown
+from bfexplorer.data.names import counted, folded_key, shown
 from bfexplorer.errors import InputError
 from bfexplorer.models.alphabets import MISSING, Alphabet
 
@@ -26,7 +26,7 @@ def code_number(code: int | str) -> int:
     """NCBI's number for a code that is given by number or by name."""
     codes = genetic_codes()
     for number, name in codes.items():
-        if name_key(str(code).replace("-", " ")).casefold() in (str(number), name.casefold()):
+        if folded_key(str(code).replace("-", " ")) in (str(number), name.casefold()):
             return number
     common = ", ".join(f"{number} ({codes[number]})" for number in sorted(_COMMON_CODES))
     raise InputError(f"There is no genetic code {shown(str(code))}. Give NCBI's number, such as {common}.")
@@ -47,8 +47,7 @@ def translate_gene(
         raise InputError(f"{problem} in frame {frame}. A frame is 1, 2 or 3.")
     frames: tuple[int, ...] = (1, 2, 3)
     if frame is None and positions is not None:
-        starts = np.flatnonzero((positions[:-2] == 1) & (positions[1:-1] == 2) & (positions[2:] == 3))
-        codons, frames = states[:, (starts[:, None] + np.arange(3)).ravel()], (1,)
+        codons, frames = whole_codons(states, positions), (1,)
     elif frame is None and states.shape[1] % 3:
         raise InputError(
             f"{problem}: its {states.shape[1]} sites are no multiple of three. "
@@ -79,6 +78,17 @@ def in_frame(states: States, frame: int) -> States:
     return rest[:, : rest.shape[1] // 3 * 3]
 
 
+def whole_codons(states: States, positions: States) -> States:
+    """The sites that stand in a row at positions 1, 2 and 3."""
+    starts = np.flatnonzero((positions[:-2] == 1) & (positions[1:-1] == 2) & (positions[2:] == 3))
+    return states[:, (starts[:, None] + np.arange(3)).ravel()]
+
+
+def stop_codons(code: int) -> NDArray[np.bool_]:
+    """By first, second and third base, in the order ACGT: whether that codon is a stop."""
+    return _table(code)[np.ix_(*[Alphabet.DNA.letter_states] * 3)] == STOP
+
+
 def amino_acids(codons: States, code: int) -> States:
     """The translation, with STOP for each stop codon but one that ends its sequence, which is missing."""
     protein = _table(code)[codons[:, 0::3], codons[:, 1::3], codons[:, 2::3]]
@@ -100,9 +110,9 @@ def _advice(name: str, states: States, code: int, frames: tuple[int, ...]) -> st
     for other, frame in trials:
         codons = in_frame(states, frame)
         # A few stops in a few sequences are pseudogenes or errors, even if some code reads through them.
-        if other != code and 4 * _rows_with_stops(codons, code) < with_data:
+        if other != code and 4 * rows_with_stops(codons, code) < with_data:
             continue
-        if codons.size and not _rows_with_stops(codons, other):
+        if codons.size and not rows_with_stops(codons, other):
             changes, options = [], []
             if other != code:
                 changes.append(f"genetic code {other}, {genetic_codes()[other]}")
@@ -111,9 +121,9 @@ def _advice(name: str, states: States, code: int, frames: tuple[int, ...]) -> st
                 changes.append(f"frame {frame}, leaving out incomplete codons at the ends")
                 options.append(f"--frame {gene}={frame}")
             return f"It has no stop codon with {', and '.join(changes)} ({' '.join(options)})."
-    if frames[1:] and not _rows_with_stops(in_frame(_reverse_complement(states), 1), code):
+    if frames[1:] and not rows_with_stops(in_frame(_reverse_complement(states), 1), code):
         return "Its reverse complement has no stop codon, so turn the alignment round."
-    counts = {frame: _rows_with_stops(in_frame(states, frame), code) for frame in frames}
+    counts = {frame: rows_with_stops(in_frame(states, frame), code) for frame in frames}
     frame = min(counts, key=counts.__getitem__)
     if 2 * counts[frame] > with_data:
         return (
@@ -136,7 +146,7 @@ def _stops(protein: States, taxa: tuple[str, ...]) -> str:
     )
 
 
-def _rows_with_stops(codons: States, code: int) -> int:
+def rows_with_stops(codons: States, code: int) -> int:
     return int(np.any(amino_acids(codons, code) == STOP, axis=1).sum())
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from bfexplorer.data.formats.tree_files import read_tree_file
 from bfexplorer.data.limits import MAX_GENES, MAX_TAXA, MAX_USER_TIPS, check_limit
-from bfexplorer.data.names import counted, listing, name_key, plain_names, shown
+from bfexplorer.data.names import counted, folded_key, listing, name_key, plain_names, shown
 from bfexplorer.data.sources import from_file
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
@@ -96,7 +96,7 @@ class _Matcher:
 
 
 def _loose_key(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", name_key(name).casefold()))
+    return " ".join(re.findall(r"[^\W_]+", folded_key(name)))
 
 
 def _trees(source: Any) -> Iterator[tuple[str, Any, Mapping[str, str]]]:

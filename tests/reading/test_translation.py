@@ -55,3 +55,12 @@ def test_third_positions_go_however_the_sites_are_grouped():
     assert spelled(genes.without_third_positions())["one"]["Pan"] == "ACACAC"
     assert noted(genes.without_third_positions(), "2 sites at third")
     assert genes.by_codon().without_third_positions().names == ("pos1", "pos2")
+
+
+@pytest.mark.parametrize(
+    "names", ["nad3_1 nad3_2 nad3_3", "pos1_nad3 pos2_nad3 pos3_nad3", "pos1_a 2nd_a pos3_a"]
+)
+def test_a_set_of_third_positions_is_known_by_its_name(names):
+    sets = "".join(rf"charset {name} = {first}-.\3;" for first, name in enumerate(names.split(), 1))
+    genes = read(nexus(blocks=f"begin sets; {sets} end;"))
+    assert list(genes.without_third_positions().names) == names.split()[:2]

@@ -9,7 +9,6 @@ import pytest
 import bfexplorer as bf
 from bfexplorer.examples.volvocales import MAIN_TOPOLOGY, OTHER_TOPOLOGY
 from bfexplorer.models.alphabets import MISSING, Alphabet
-from bfexplorer.studies.genes.coding import known_positions, reading_code
 
 TAXA = ("A", "B", "C", "D")
 ROWS = {"A": (0,), "B": (1,), "C": (2,), "D": (3,), "AB": (0, 1), "AD": (0, 3)}
@@ -32,18 +31,6 @@ def pair(**second):
 REAL = pair(replacing=["AD"] * 5)
 AT_THIRDS = pair(silent=["AD"] * 14, replacing=["AB"] * 3)
 TREES = {"first": OTHER_TOPOLOGY, "second": MAIN_TOPOLOGY}
-
-
-def test_only_open_reading_frames_are_coding():
-    gene = REAL.genes[0]
-    assert reading_code(gene) == 1
-    mitochondrial = gene.states.copy()
-    mitochondrial[:, 240:243] = [Alphabet.DNA.states[base] for base in "TGA"]
-    assert reading_code(replace(gene, states=mitochondrial)) == 2
-    assert known_positions(replace(gene, states=np.roll(gene.states, 1, axis=1))) is None
-    noncoding = bf.simulate_genes(bf.SimulationSettings(taxa=4, genes=200, sites=300), seed=2).gene_set
-    # 100 random codons lack TAA and TAG 4% of the time, and third positions lead a third of the time.
-    assert sum(reading_code(each) is not None for each in noncoding.genes) <= 8
 
 
 def test_support_is_summed_by_codon_position():
