@@ -8,7 +8,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -122,6 +122,19 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         unfinished.unlink(missing_ok=True)
 
 
+def files_under(
+    folder: Path,
+    skip: Callable[[str], bool] = lambda name: False,
+    onerror: Callable[[OSError], None] | None = None,
+) -> Iterator[Path]:
+    """The files in a folder, and in those that it holds or links to, but for any name to `skip`."""
+    seen = set(_real(folder).parents)  # so that no link leads back up, or round in a circle
+    for parent, folders, names in os.walk(folder, onerror=onerror, followlinks=True):
+        seen.add(_real(Path(parent)))
+        folders[:] = [name for name in folders if not skip(name) and _real(Path(parent, name)) not in seen]
+        yield from (Path(parent, name) for name in names if not skip(name))
+
+
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
@@ -170,7 +183,7 @@ def _check_replaceable(existing: list[Path], overwrite: bool) -> None:
 
 def _input_files() -> Iterator[Path]:
     for given in _inputs.get():
-        inside = (each for each in given.rglob("*") if each.suffix.lower() not in _NEVER_READ)
+        inside = (each for each in files_under(given) if each.suffix.lower() not in _NEVER_READ)
         yield from filter(Path.is_file, inside if given.is_dir() else [given])
 
 

@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import math
 import re
 import tarfile
 import zipfile
@@ -14,20 +15,16 @@ from typing import IO, Any
 
 from bfexplorer.data.limits import MAX_ARCHIVE_NESTING, MAX_BYTES, MAX_FILES, check_limit
 from bfexplorer.data.names import shown
-from bfexplorer.data.text import Source, decoded
+from bfexplorer.data.text import Source, decoded, media_type
 from bfexplorer.errors import InputError
 from bfexplorer.progress import checkpoint
 
 _CLUTTER = ("__macosx", "thumbs.db", "desktop.ini")
-_OFFICE_MEMBERS = {
-    "word/document.xml": "a Word document",
-    "xl/workbook.xml": "an Excel workbook",
-    "content.xml": "an OpenDocument file",
-}
-_COMPRESSED: dict[bytes, Callable[[io.BytesIO], Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh[1-9]1AY&SY": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
+_ZIP, _TAR = "application/zip", "application/x-tar"
+_COMPRESSED: dict[str, Callable[[io.BytesIO], Any]] = {
+    "application/gzip": gzip.open,
+    "application/x-bzip2": bz2.open,
+    "application/x-xz": lzma.open,
 }
 _DAMAGE = (
     *(zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError),
@@ -49,7 +46,9 @@ def natural_order(name: str) -> str:
 
 
 def check_size(size: int, where: str) -> None:
-    check_limit(-(-size // 2**20), MAX_BYTES // 2**20, "MB, once unpacked", where, "Use fewer genes or taxa.")
+    check_limit(
+        math.ceil(size / 2**20), MAX_BYTES // 2**20, "MB, once unpacked", where, "Use fewer genes or taxa."
+    )
 
 
 class Unpacker:
@@ -61,10 +60,8 @@ class Unpacker:
     def unpack(self, name: str, stream: IO[bytes], found: bool, depth: int = 0) -> Iterator[Source]:
         """The file itself, or every file in it."""
         data = self._read(stream, name)
-        decompress = next((opener for start, opener in _COMPRESSED.items() if re.match(start, data)), None)
-        is_zip = data.startswith((b"PK\x03\x04", b"PK\x05\x06"))
-        is_tar = data[257:262] == b"ustar" and b"\0" in data[:257]
-        if not (decompress or is_zip or is_tar):
+        kind = media_type(data)
+        if kind not in (_ZIP, _TAR, *_COMPRESSED):
             self.text_bytes += len(data)
             source = decoded(name, data, found)
             del data  # up to 200 MB that the parser can use
@@ -74,10 +71,10 @@ class Unpacker:
         check_size(self.archive_bytes, f"With {name}, the input")
         check_limit(depth + 1, MAX_ARCHIVE_NESTING, "nested archives", name, "Unpack it first.")
         try:
-            if decompress:
+            if decompress := _COMPRESSED.get(kind):
                 yield from self.unpack(name, decompress(io.BytesIO(data)), found, depth + 1)
             else:
-                yield from (self._unzip if is_zip else self._untar)(name, data, found, depth)
+                yield from (self._unzip if kind == _ZIP else self._untar)(name, data, found, depth)
         except InputError:
             raise
         except _DAMAGE as error:
@@ -99,9 +96,6 @@ class Unpacker:
         # Counted by their signature, since merely listing millions of entries would exhaust memory.
         check_limit(data.count(b"PK\x01\x02"), MAX_FILES, "files", name)
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if office := sorted(_OFFICE_MEMBERS.keys() & set(archive.namelist())):
-                yield Source(name, foreign=_OFFICE_MEMBERS[office[0]], found=found)
-                return
             members = [
                 member
                 for member in archive.infolist()
@@ -125,7 +119,8 @@ class Unpacker:
             members = []
             for count, member in enumerate(archive, start=1):
                 check_limit(count, MAX_FILES, "files", name)
-                members += [member] * (not member.isdir() and not is_clutter(member.name))
+                if not member.isdir() and not is_clutter(member.name):
+                    members.append(member)
             # tarfile takes a damaged header for the end of the archive, and would lose the files after it.
             if set(data[archive.offset : archive.offset + tarfile.BLOCKSIZE]) != {0}:
                 raise tarfile.ReadError("it ends too soon")

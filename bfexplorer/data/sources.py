@@ -5,11 +5,13 @@ import os
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+from typing import NoReturn
 
 from bfexplorer.data.archives import Unpacker, check_size, is_clutter, natural_order
 from bfexplorer.data.limits import MAX_FILES, check_limit
 from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
+from bfexplorer.outputs import files_under
 
 PathLike = str | os.PathLike[str]
 Paths = PathLike | Iterable[PathLike]
@@ -28,7 +30,7 @@ def from_paths(inputs: Paths) -> Iterator[Source]:
         if not members:
             raise InputError(f"The folder {path} holds no files.")
         for member in members:
-            files.setdefault(member.resolve(), (member, member != path))
+            files.setdefault(Path(os.path.realpath(member)), (member, member != path))
     unpacker = Unpacker()
     check_size(sum(path.stat().st_size for path in files if path.is_file()), "The input")
     for path, found in files.values():
@@ -36,7 +38,7 @@ def from_paths(inputs: Paths) -> Iterator[Source]:
             with path.open("rb") as stream:
                 yield from unpacker.unpack(str(path), stream, found)
         except OSError as error:
-            raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+            _unreadable(error, path)
 
 
 def from_uploads(files: Iterable[Upload]) -> Iterator[Source]:
@@ -64,10 +66,12 @@ def from_file(file: File) -> Source:
 
 
 def _walk(folder: Path) -> list[Path]:
-    found: list[Path] = []
-    for parent, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not is_clutter(name)]
-        paths = (Path(parent, name) for name in names if not is_clutter(name))
-        found += [path for path in paths if path.is_file() or not path.exists()]  # a broken link is an error
-        check_limit(len(found), MAX_FILES, "files", str(folder))
+    paths = files_under(folder, is_clutter, _unreadable)
+    # A broken link is kept, to be an error.
+    found = list(islice((path for path in paths if path.is_file() or not path.exists()), MAX_FILES + 1))
+    check_limit(len(found), MAX_FILES, "files", str(folder))
     return sorted(found, key=lambda path: natural_order(path.as_posix()))
+
+
+def _unreadable(error: OSError, path: Path | None = None) -> NoReturn:
+    raise InputError(f"{path or error.filename} cannot be read: {error.strerror}.") from None

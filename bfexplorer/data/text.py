@@ -1,5 +1,6 @@
 """One input file as text, or as the kind of thing that it is instead."""
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,16 +13,18 @@ from bfexplorer.progress import checkpoint
 Lines = Iterator[tuple[int, str]]
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_SIGNATURES = {
-    b"{\\rtf": "an RTF document",
-    b"\xd0\xcf\x11\xe0": "a Word or Excel file",
-    b"%PDF": "a PDF document",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
-    b"7z\xbc\xaf": "a 7-Zip archive",
-    b"Rar!": "a RAR archive",
-    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+# What to call a file that is not text, by a word in its media type.
+_KINDS = {
+    "wordprocessingml": "a Word document",
+    "spreadsheetml": "an Excel workbook",
+    "opendocument": "an OpenDocument file",
+    "pdf": "a PDF document",
+    "image": "an image",
+    "7z": "a 7-Zip archive",
+    "rar": "a RAR archive",
+    "zstd": "a Zstandard archive",
 }
+_BINARY = "a binary file, such as an old Word or Excel file, and not text in UTF-8, UTF-16 or Windows-1252"
 
 
 @dataclass(frozen=True)
@@ -63,13 +66,18 @@ def numbered_lines(text: str, line: int = 1, start: int = 0, end: int | None = N
             checkpoint()
 
 
+def media_type(data: bytes) -> str:
+    # UTF-16 is no candidate, since a small gzip file can pass for it.
+    return chardet.detect(data[:4096], include_encodings=["ascii", "utf-8", "cp1252"])["mime_type"] or ""
+
+
 def decoded(name: str, data: bytes, found: bool) -> Source:
-    for signature, kind in _SIGNATURES.items():
-        if data.startswith(signature):
-            return Source(name, foreign=kind, found=found)
     guess = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
-    if not guess["encoding"] or "\0" in (text := data.decode(guess["encoding"], errors="replace")):
-        return Source(name, foreign="a binary file, not text in UTF-8, UTF-16 or Windows-1252", found=found)
+    if not guess["encoding"]:
+        kind = next((kind for word, kind in _KINDS.items() if word in media_type(data)), _BINARY)
+        return Source(name, foreign=kind, found=found)
     # Files joined end to end keep their byte order marks.
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
+    text = io.TextIOWrapper(io.BytesIO(data), guess["encoding"], "replace").read().replace("\ufeff", "")
+    if text.startswith("{\\rtf"):
+        return Source(name, foreign="an RTF document", found=found)
     return Source(name, text, "" if text and not text.isspace() else "an empty file", found)

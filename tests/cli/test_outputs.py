@@ -32,6 +32,7 @@ def folder(tmp_path, monkeypatch):
     Path("link.csv").symlink_to("st/study.sqlite")
     Path("dangling.csv").symlink_to("st/fits.sqlite")
     Path("alias").symlink_to("in")
+    Path("old/linked").symlink_to("../in")
     os.link("spec.toml", "twin.csv")
 
 
@@ -57,6 +58,7 @@ def folder(tmp_path, monkeypatch):
         ("pairs in --export a.t", "is a file"),
         ("report in", "--overwrite"),
         ("report in --out alias/genes.nex --overwrite", "is an input"),
+        ("report old --out in/genes.nex --overwrite", "is an input"),
         ("report in --partitions parts.txt --out parts.txt --overwrite", "is an input"),
     ],
 )
