@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.data.limits import MAX_TAXA, check_limit
-from bfexplorer.data.names import counted, listing, name_key, shown
+from bfexplorer.data.names import counted, folded_key, listing, name_key, shown
 from bfexplorer.data.site_sets import Definition, SiteSets
 from bfexplorer.data.text import Source
 from bfexplorer.errors import InputError
@@ -49,6 +49,10 @@ class Alignment:
     @property
     def sites(self) -> int:
         return self.symbols.shape[1]
+
+    def rows(self) -> dict[str, int]:
+        """Each taxon's row, by the `folded_key` of its name."""
+        return {folded_key(name): row for row, name in enumerate(self.taxa)}
 
     def label(self, data_type: str) -> None:
         """Record the type that the file gives all its sites."""

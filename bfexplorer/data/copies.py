@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.data.alignment import Alignment
-from bfexplorer.data.names import listing, name_key
-from bfexplorer.data.symbols import UNKNOWN, looks_like_protein, state_table
+from bfexplorer.data.names import folded_key, listing
+from bfexplorer.data.shared_sites import shared_sites
+from bfexplorer.data.symbols import RESPELLED, UNKNOWN, looks_like_protein, state_table
 from bfexplorer.data.text import file_path
 from bfexplorer.data.translation import amino_acids, in_frame
 from bfexplorer.errors import InputError
@@ -20,9 +21,9 @@ _COPY = re.compile(
     r"(?i)(\.raxml)?\.(reduced(\.phy|\.partition)?|(uniqueseq|varsites)(\.phy)?|bak|orig"
     r"|best_(scheme|model)(\.nex)?)$"
 )
-_SAME = np.frombuffer(bytes.maketrans(b"U?NX~", b"T----"), np.uint8)  # programs respell these
 _KIND = re.compile(r"(?i)(?<![^\W_])(nt|aa|nuc\w*|pep\w*|prot\w*|cds|dna|codons?)(?![^\W_])")
 _LONGEST = 10  # alignments that are tried as concatenations
+_LONGEST_TRIMMED = 3  # and as trimmed ones, which takes a pass over every gene
 _TELLING = 20  # sites, below which a match may be chance
 _SEARCH = 2 * 10**9  # symbols searched in vain before an alignment is taken to be no concatenation
 
@@ -35,20 +36,16 @@ def without_program_copies(alignments: list[Alignment]) -> tuple[list[Alignment]
     """Leave out each `.reduced` and the like whose original is here, by its name or by its sequences."""
     originals = [each for each in alignments if not is_program_copy(each.file)]
     names = {name for each in originals for name in (file_path(each.file).name, file_path(each.file).stem)}
-    kept: list[Alignment] = []
-    copies: list[Alignment] = []
-    for each in alignments:
-        original = _COPY.sub("", file_path(each.file).name)
+    copies = []
+    for each in (each for each in alignments if is_program_copy(each.file)):
+        name = file_path(each.file).name
+        original = _COPY.sub("", name)
         # IQ-TREE names its copies after the run, and regroups their sites.
-        from_iqtree = bool(originals) and bool(
-            re.search(r"\.(uniqueseq|varsites)", file_path(each.file).name)
-        )
-        repeats = is_program_copy(each.file) and (
-            from_iqtree or original in names or any(_is_part(each, other) for other in originals[:200])
-        )
-        (copies if repeats else kept).append(each)
-        names |= {original} if is_program_copy(each.file) else set()
-    return kept, [f"Left out, as copies that another program made: {_files(copies)}."] * bool(copies)
+        from_iqtree = originals and re.search(r"\.(uniqueseq|varsites)", name)
+        if from_iqtree or original in names or any(_is_part(each, other) for other in originals[:200]):
+            copies.append(each)
+        names.add(original)
+    return _without(alignments, copies, "Left out, as copies that another program made: {}.")
 
 
 def without_second_copies(alignments: list[Alignment], *, chosen: bool) -> tuple[list[Alignment], list[str]]:
@@ -101,7 +98,7 @@ def without_concatenations(
         for part, start in _parts_of(long, shorter):
             covered[start : start + part.sites] = True
             parts.append(part)
-        whole = len(parts) > 1 and bool(np.all(_SAME[long.symbols[:, ~covered]] == ord("-")))
+        whole = len(parts) > 1 and bool(np.all(RESPELLED[long.symbols[:, ~covered]] == ord("-")))
         if whole and partitioned:
             alignments = [each for each in alignments if each not in parts]
             notes.append(f"Left out, as they are in {long.file} too: {_files(parts)}.")
@@ -118,6 +115,19 @@ def without_concatenations(
     return alignments, notes
 
 
+def check_no_trimmed_concatenation(alignments: list[Alignment]) -> None:
+    """Refuse a long alignment that is mostly sites of the others, or that holds most of one of them."""
+    for long in sorted(alignments, key=lambda each: -each.sites)[:_LONGEST_TRIMMED]:
+        others = [each for each in alignments if each.sites != long.sites and each.file != long.file]
+        share, parts = shared_sites(long, others, _TELLING)
+        # Genes that overlap in the genome, as ATP8 and ATP6 do, share far fewer.
+        if parts and max(share, *parts.values()) > 0.5:
+            raise InputError(
+                f"{long.file} repeats sites of {_files(list(parts))}, as a trimmed concatenation or copy "
+                "does, so they would count twice. Give it or the separate genes, not both."
+            )
+
+
 def without_translations(alignments: list[Alignment]) -> tuple[list[Alignment], list[str]]:
     """Leave out a protein alignment whose DNA is here under a like name, as MACSE and HybPiper leave them."""
     by_gene: dict[tuple[str, bool], list[Alignment]] = {}
@@ -127,13 +137,19 @@ def without_translations(alignments: list[Alignment]) -> tuple[list[Alignment], 
     copies = [
         each
         for (gene, is_protein), proteins in by_gene.items()
-        for each in proteins * is_protein
-        if any(_encodes(dna, each) for dna in by_gene.get((gene, False), [])[:10])
+        for each in proteins
+        if is_protein and any(_encodes(dna, each) for dna in by_gene.get((gene, False), [])[:10])
     ]
-    note = f"Left out, as translations of genes that are here as DNA: {_files(copies)}. "
-    return [each for each in alignments if each not in copies], [
-        note + "To use them, give them alone."
-    ] * bool(copies)
+    note = "Left out, as translations of genes that are here as DNA: {}. To use them, give them alone."
+    return _without(alignments, copies, note)
+
+
+def _without(
+    alignments: list[Alignment], copies: list[Alignment], note: str
+) -> tuple[list[Alignment], list[str]]:
+    """The other alignments, and the `note` with the copies' files in it, if there are any."""
+    left_out = set(copies)
+    return [each for each in alignments if each not in left_out], [note.format(_files(copies))] * bool(copies)
 
 
 def _encodes(dna: Alignment, protein: Alignment) -> bool:
@@ -147,7 +163,7 @@ def _encodes(dna: Alignment, protein: Alignment) -> bool:
     def runs(sequence: NDArray[np.uint8]) -> set[bytes]:
         return {sequence[start : start + 5].tobytes() for start in range(len(sequence) - 4)}
 
-    rows, own = _rows(dna), _rows(protein)
+    rows, own = dna.rows(), protein.rows()
     for key in [key for key in own if key in rows][:5]:
         bases = states(dna, rows[key], Alphabet.DNA)[None]
         given = runs(states(protein, own[key], Alphabet.PROTEIN)[:3333])
@@ -161,16 +177,15 @@ def _files(alignments: Sequence[Alignment]) -> str:
     return listing(dict.fromkeys(file_path(each.file).name for each in alignments), 20)
 
 
-def _rows(alignment: Alignment) -> dict[str, int]:
-    return {name_key(name).casefold(): row for row, name in enumerate(alignment.taxa)}
-
-
 def _is_part(small: Alignment, large: Alignment) -> bool:
     """Whether one alignment is another with some taxa or sites removed."""
-    own, others = _rows(small), _rows(large)
+    own, others = small.rows(), large.rows()
     if small.sites > large.sites or not own.keys() <= others.keys():
         return False
-    part, whole = _SAME[small.symbols[list(own.values())]], _SAME[large.symbols[[others[key] for key in own]]]
+    part, whole = (
+        RESPELLED[small.symbols[list(own.values())]],
+        RESPELLED[large.symbols[[others[key] for key in own]]],
+    )
     if small.sites == large.sites:
         return np.array_equal(part, whole)
     remaining = _columns(whole)
@@ -183,8 +198,8 @@ def _columns(symbols: NDArray[np.uint8]) -> Iterator[bytes]:
 
 def _parts_of(long: Alignment, others: Sequence[Alignment]) -> Iterator[tuple[Alignment, int]]:
     """The alignments that stand whole in a longer one, each with its first site there."""
-    rows = _rows(long)
-    keys = {name: name_key(name).casefold() for name in {name for each in others for name in each.taxa}}
+    rows = long.rows()
+    keys = {name: folded_key(name) for name in {name for each in others for name in each.taxa}}
     texts: dict[int, bytes] = {}
     position = misses = 0
     for other in others:
@@ -193,16 +208,16 @@ def _parts_of(long: Alignment, others: Sequence[Alignment]) -> Iterator[tuple[Al
         if 2 * len(shared) <= len(other.taxa):
             continue
         own, theirs = map(list, zip(*shared, strict=True))
-        probes = [_SAME[other.symbols[row]].tobytes() for row in own[:3]]
+        probes = [RESPELLED[other.symbols[row]].tobytes() for row in own[:3]]
         best = min(range(len(probes)), key=lambda index: probes[index].count(b"-"))
         if theirs[best] not in texts:
-            texts[theirs[best]] = _SAME[long.symbols[theirs[best]]].tobytes()
+            texts[theirs[best]] = RESPELLED[long.symbols[theirs[best]]].tobytes()
         # Genes are most often joined in the order of their files.
         for origin in (position, 0):
             start = texts[theirs[best]].find(probes[best], origin)
             end = start + other.sites
             if start >= 0 and np.array_equal(
-                _SAME[long.symbols[theirs, start:end]], _SAME[other.symbols[own]]
+                RESPELLED[long.symbols[theirs, start:end]], RESPELLED[other.symbols[own]]
             ):
                 position = end
                 yield other, start

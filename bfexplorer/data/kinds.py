@@ -13,9 +13,9 @@ from bfexplorer.data.text import file_path
 from bfexplorer.errors import InputError
 from bfexplorer.models.alphabets import Alphabet
 
-# Genes up to this long may be peptides that happen to have only A, C, G and T. The shortest DNA loci in use,
-# tRNAs, are longer.
+# A peptide up to this long may have little but A, C, G and T, as in silk, so its label is believed.
 SHORT = 60
+_FEWEST_SITES = 10  # a peptide this long has only A, C, G, T and N about once in a million
 _BY_SUFFIX = dict.fromkeys((".faa", ".pep", ".aa", ".prot"), Alphabet.PROTEIN)
 _BY_SUFFIX |= dict.fromkeys((".fna", ".ffn", ".nuc", ".nt", ".cds"), Alphabet.DNA)
 _SAMPLE = 200_000
@@ -31,16 +31,13 @@ def stated_alphabet(kind: str | None) -> Alphabet | None:
 
 
 def choose_alphabets(cuts: Sequence[Cut], stated: Alphabet | None) -> tuple[list[Alphabet], list[str]]:
-    """Each gene's alphabet, and notes. A gene that could be either goes with most of the others."""
+    """Each gene's alphabet, and notes. A gene that could be either is DNA, unless some other is protein."""
     certain = [_certain_alphabet(cut, stated) for cut in cuts]
-    mostly_protein = certain.count(Alphabet.PROTEIN) > certain.count(Alphabet.DNA)
-    usual = Alphabet.PROTEIN if mostly_protein else Alphabet.DNA
-    doubtful = [cut.name for cut, alphabet in zip(cuts, certain, strict=True) if alphabet is None]
-    notes = [f"Could be DNA or protein, and read as {usual}, like most of the genes: {listing(doubtful)}."]
-    notes *= bool(doubtful and Alphabet.PROTEIN in certain)
+    doubtful = _beside_proteins if Alphabet.PROTEIN in certain else lambda _: Alphabet.DNA
+    notes = []
     if stated is Alphabet.PROTEIN and (odd := [cut.name for cut in cuts if _is_plainly_dna(cut, 0.95)]):
         notes.append(f"Read as protein, as asked, though they look like DNA: {listing(odd)}.")
-    return [each or usual for each in certain], notes
+    return [each or doubtful(cut) for cut, each in zip(cuts, certain, strict=True)], notes
 
 
 def encode(cut: Cut, alphabet: Alphabet) -> tuple[Gene, list[str]]:
@@ -90,6 +87,22 @@ def _certain_alphabet(cut: Cut, stated: Alphabet | None) -> Alphabet | None:
         _check_only_protein(cut)
         return Alphabet.PROTEIN
     return Alphabet.DNA if _is_plainly_dna(cut, 0.75) else _BY_SUFFIX.get(file_path(cut.file).suffix.lower())
+
+
+def _beside_proteins(cut: Cut) -> Alphabet:
+    """The alphabet of a gene that is too short, or has too few bases, to be plainly DNA."""
+    sample = _sample(cut)
+    share = share_of_bases(sample)
+    sites = max(len(row.tobytes().translate(None, UNKNOWN + b"N")) for row in cut.symbols)
+    if share >= 0.9 and sites >= _FEWEST_SITES and set(b"ACGT") <= set(sample.replace(b"U", b"T")):
+        return Alphabet.DNA
+    if share < 0.75 or not sites or INVALID in sample.translate(state_table(Alphabet.DNA)):
+        return Alphabet.PROTEIN
+    raise InputError(
+        f"{cut.file}: {shown(cut.name)} could be DNA or protein: it is short, its letters fit both, and "
+        "other genes are protein. Label it in a partition file, end its file's name in .fna (DNA) or .faa "
+        "(protein), or give the kind of every gene (--kind)."
+    )
 
 
 def _check_only_protein(cut: Cut) -> None:

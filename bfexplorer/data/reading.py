@@ -178,6 +178,8 @@ def _apply_partitions(contents: Contents, request: _Request) -> None:
             alignments, partitioned=request.partitions is not None
         )
         contents.notes += notes + joined
+        if not request.genes:
+            copies.check_no_trimmed_concatenation(contents.alignments)
         if joined and files and len(contents.alignments) > 1 and request.partitions is None:
             contents.notes.append(f"Left out with the concatenation: {listing(files)}.")
             return

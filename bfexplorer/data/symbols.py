@@ -4,10 +4,14 @@ import re
 from functools import cache, reduce
 from string import ascii_letters, ascii_uppercase, digits
 
+import numpy as np
+
 from bfexplorer.models.alphabets import AMBIGUOUS_AMINO_ACIDS, MISSING, Alphabet
 
 INVALID = 0
 UNKNOWN = b"-?~X!*"  # MACSE marks a frameshift with ! and a stop codon with *
+# By symbol: the one spelling of those that programs change as they copy an alignment.
+RESPELLED = np.frombuffer(bytes.maketrans(b"U?NX~", b"T----"), np.uint8)
 
 # NEXUS's {AG} is kept as this plus its DNA state, and {IL} as one of _PAIRS, until the alphabet is known.
 _CHOICE = 0x80

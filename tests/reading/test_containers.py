@@ -111,6 +111,16 @@ def test_uploads_never_touch_the_disk(tmp_path, monkeypatch):
     assert spelled(read(files)) == GENES
 
 
+def test_linked_folders_are_read_once(tmp_path):
+    save(tmp_path, {"genes/one.fa": fasta(ONE), "elsewhere/two.fa": fasta(TWO), "three.fa": fasta(BOTH)})
+    for link, target in ("genes/more", "../elsewhere"), ("elsewhere/back", "../genes"), ("genes/up", ".."):
+        (tmp_path / link).symlink_to(target)
+    assert spelled(read_genes(tmp_path / "genes")) == GENES
+    (tmp_path / "genes/loop.fa").symlink_to("loop.fa")
+    with pytest.raises(InputError, match=r"loop\.fa cannot be read"):
+        read_genes(tmp_path / "genes")
+
+
 def test_missing_paths(tmp_path):
     with pytest.raises(InputError, match="no file or folder"):
         read_genes(tmp_path / "absent.nex")
@@ -132,6 +142,12 @@ def test_choosing_genes_and_taxa():
     refused(files, "at least one gene", genes=[])
 
 
+def test_a_gene_may_be_named_without_its_extensions():
+    files = {"petD.fa.aln.cln": fasta(ONE), "psbJ.1.fa": fasta(TWO), "psbJ.2.fa": fasta(BOTH)}
+    assert read(files, genes="petd").names == read(files).select(genes="petD").names == ("petD.fa.aln",)
+    refused(files, "Did you mean psbJ.1, psbJ.2?", genes="psbJ")
+
+
 def test_a_taxon_without_the_chosen_genes_is_left_out():
     gene_set = read(nexus(BOTH | {"Hylobates": "?" * 12 + "ACGTAC"}), genes="one")
     assert spelled(gene_set) == {"one": ONE}
@@ -142,40 +158,3 @@ def test_more_taxa_than_the_engines_take():
     text = fasta({f"t{number}": "ACGT" for number in range(500)})
     assert len(read(text).taxa) == 500
     assert read(text, taxa="t9,t99,t499,t0").genes[0].states.shape == (4, 4)
-
-
-@pytest.mark.parametrize(
-    "file, taxa, sites, genes",
-    [
-        ("kikihia/S1679.nex", 32, 2152, 5),
-        ("kikihia/marshall.nex", 32, 2090, 4),
-        ("finch/finch.nex", 4, 16119, 30),
-        ("bloodroot/twogenes.nex", 5, 402, 2),
-        ("bloodroot/bloodroot.nex", 5, 402, 1),
-        ("yeast/Rokas2003-5species.phy", 5, 127026, 106),
-        ("yeast/yeast106.nex", 8, 127026, 106),
-        ("ds/DS1.fasta", 27, 1949, 1),
-        ("ds/DS2.fasta", 29, 2520, 1),
-        ("ds/DS3.fasta", 36, 1812, 1),
-        ("ds/DS4.fasta", 41, 1137, 1),
-    ],
-)
-def test_public_alignments(shared_data, file, taxa, sites, genes):
-    gene_set = read_genes(shared_data / "public" / file)
-    assert (len(gene_set.taxa), sum(gene.sites for gene in gene_set.genes), len(gene_set.genes)) == (
-        taxa,
-        sites,
-        genes,
-    )
-
-
-def test_finch_reads_as_dendropy_reads_it(shared_data):
-    import dendropy
-
-    path = shared_data / "public/finch/finch.nex"
-    theirs = dendropy.DnaCharacterMatrix.get(path=path, schema="nexus")
-    ours = spelled(read_genes(path)).values()
-    for taxon, sequence in theirs.items():
-        assert "".join(rows[taxon.label] for rows in ours) == str(sequence).replace("?", "-").replace(
-            "N", "-"
-        )

@@ -69,6 +69,45 @@ def test_partial_copies_are_asked_about():
     refused({"a.fa": fasta(A), "all.fa": fasta(JOINED)}, "all.fa holds a.fa", "twice")
 
 
+def evolved(rng, taxa, sites):
+    """Related sequences with gaps, as an array of letters."""
+    letters = np.array(list("ACGT-"))
+    changed = rng.random((taxa, sites)) < 0.4 / taxa**0.5
+    return np.where(changed, rng.choice(letters, (taxa, sites)), rng.choice(letters[:4], sites))
+
+
+def as_fasta(letters):
+    return fasta({f"t{number}": "".join(row) for number, row in enumerate(letters) if set(row) != {"-"}})
+
+
+TRIMMERS = {
+    "gaps": lambda joined: (joined == "-").sum(axis=0) <= (joined == "-").sum(axis=0).mean(),
+    "constant sites": lambda joined: (joined[:-1] != joined[0]).any(axis=0),
+    "blocks": lambda joined: np.arange(joined.shape[1]) % 130 < 90,
+    "third positions": lambda joined: np.arange(joined.shape[1]) % 3 < 2,
+}
+
+
+@pytest.mark.parametrize("taxa", [5, 30])
+@pytest.mark.parametrize("trimmer", TRIMMERS)
+def test_a_concatenation_that_was_trimmed_after_joining_is_asked_about(trimmer, taxa):
+    rng = np.random.default_rng(taxa)
+    genes = [evolved(rng, taxa, sites) for sites in (390, 400, 410)]
+    genes[1][-1] = "-"
+    files = {f"g{number}.fa": as_fasta(gene) for number, gene in enumerate(genes)}
+    joined = np.hstack([genes[2], genes[0], genes[1]])
+    files["all.fa"] = as_fasta(joined[:, TRIMMERS[trimmer](joined)])
+    refused(files, "all.fa", "g0.fa", "count twice")
+    assert read(files, genes="g0,g1").names == ("g0", "g1")
+
+
+@pytest.mark.parametrize("taxa", [4, 30])
+def test_genes_that_overlap_in_the_genome_are_both_kept(taxa):
+    genome = evolved(np.random.default_rng(taxa), taxa, 30_000)
+    spans = {"atp8": slice(200), "atp6": slice(150, 830), "rest": slice(830, None)}
+    assert read({f"{name}.fa": as_fasta(genome[:, span]) for name, span in spans.items()}).names == (*spans,)
+
+
 def without(*numbers):
     return {
         name: {
@@ -96,6 +135,7 @@ def without(*numbers):
         ("wtset w (vector) = 0 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 1 0; assume wtset = w;", (1, 18)),
         ("weights 0: 5;", (5,)),
         ("exclude gapped;", (8,)),
+        ("exclude missambig;", (8, 12)),
         (r"codonposset * c = 1: 1-4\3, 2: 2-5\3, 3: 3-6\3; exclude pos3;", (3, 6)),
     ],
 )

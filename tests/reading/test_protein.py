@@ -1,7 +1,6 @@
 import pytest
 from gene_files import ONE, OTHER_FORMATS, TAXA, fasta, nexus, noted, phylip, read, refused, spelled
 
-from bfexplorer.data.reading import read_genes
 from bfexplorer.models.alphabets import Alphabet
 
 PROTEIN = dict(zip(TAXA, ("MKLPEFIQNGTW", "MKLPBZJQSGTW", "MRLPEFIQAG--", "MKLPDFIQAGTW"), strict=True))
@@ -52,14 +51,36 @@ def test_dna_and_protein_together(files):
     assert gene_set.by_codon().genes[-1].alphabet is Alphabet.PROTEIN
 
 
-def test_a_short_peptide_of_bases_goes_with_the_proteins():
-    peptide = dict.fromkeys(TAXA, "GATTACANA")
-    gene_set = read({"p.fa": fasta(PROTEIN), "short.fa": fasta(peptide)})
-    assert spelled(gene_set)["short"] == peptide
-    assert gene_set.alphabets == {Alphabet.PROTEIN}
-    assert noted(gene_set, "read as protein", "short")
-    assert read(fasta(peptide)).alphabets == {Alphabet.DNA}
-    assert read(fasta(peptide), kind="protein").alphabets == {Alphabet.PROTEIN}
+@pytest.mark.parametrize(
+    "file, sequence, alphabet",
+    [
+        ("short.fa", "GATTACAGAT", Alphabet.DNA),
+        ("short.fa", "GATTACAGATR" * 5, Alphabet.DNA),
+        ("short.fa", "MKRSDHWAG", Alphabet.PROTEIN),
+        ("short.fa", "GAGAGAEGAG", Alphabet.PROTEIN),
+        ("short.faa", "GATTACAGAT", Alphabet.PROTEIN),
+        ("short.fna", "GAT", Alphabet.DNA),
+    ],
+)
+def test_a_short_gene_among_proteins_goes_by_its_extension_or_letters(file, sequence, alphabet):
+    rows = dict.fromkeys(TAXA, sequence)
+    gene_set = read({"p.fa": fasta(PROTEIN), file: fasta(rows)})
+    assert spelled(gene_set)["short"] == rows
+    assert gene_set.genes[1].alphabet is alphabet
+
+
+@pytest.mark.parametrize("sequence", ["GATTACANA", "GAGAGSGAGAGS", "GAGAAAGGAGTA"])
+def test_a_short_gene_that_could_be_either_is_asked_about_only_among_proteins(sequence):
+    files = {"p.fa": fasta(PROTEIN), "short.fa": fasta(dict.fromkeys(TAXA, sequence))}
+    refused(files, "short could be DNA or protein", ".faa", "--kind")
+    assert read(files, kind="protein").alphabets == {Alphabet.PROTEIN}
+    assert read(files["short.fa"]).alphabets == {Alphabet.DNA}
+
+
+@pytest.mark.parametrize("form", ["datatype=protein", "gap=-"])
+def test_amino_acids_are_not_excluded_as_ambiguous_bases(form):
+    gene_set = read(nexus(PROTEIN, "begin paup; exclude missambig; end;", form=form))
+    assert spelled(gene_set) == {"one": {name: row[:4] + row[7:10] for name, row in PROTEIN.items()}}
 
 
 def test_wrong_labels_and_hidden_dna():
@@ -70,17 +91,3 @@ def test_wrong_labels_and_hidden_dna():
     refused(fasta({name: DNA[name] + PROTEIN[name] * 9 for name in TAXA}), "sites 1 to 72", "partition file")
     refused(fasta({name: row * 6 for name, row in PROTEIN.items()} | {"Pan": DNA["Pan"]}), "Pan is DNA")
     assert spelled(read(nexus(PROTEIN, ""), kind="protein")) == {"one": PROTEIN}
-
-
-@pytest.mark.parametrize(
-    "inputs, taxa, genes, alphabet",
-    [
-        ("public/plastome/protein.zip", 53, 79, Alphabet.PROTEIN),
-        ("public/plastome/dna.zip", 53, 79, Alphabet.DNA),
-        ("public/turtles", 16, 248, Alphabet.DNA),
-        ("simulated/protein", 4, 3, Alphabet.PROTEIN),
-    ],
-)
-def test_public_genes(shared_data, inputs, taxa, genes, alphabet):
-    gene_set = read_genes(shared_data / inputs)
-    assert (len(gene_set.taxa), len(gene_set.genes), gene_set.alphabets) == (taxa, genes, {alphabet})

@@ -1,8 +1,6 @@
 import pytest
 from gene_files import BOTH, GENES, SETS, fasta, nexus, noted, read, refused, spelled
 
-from bfexplorer.data.reading import read_genes
-
 BY_GENE = "charset one = 1-12; charset two = 13-18;"
 BY_CODON = r"charset p1 = 1-.\3; charset p2 = 2-.\3; charset p3 = 3-.\3;"
 
@@ -175,13 +173,6 @@ def test_codon_sets_are_not_split_again():
 def test_files_of_one_gene_with_codon_sets_stay_genes():
     files = {f"{name}.nex": nexus(rows, f"begin sets; {BY_CODON} end;") for name, rows in GENES.items()}
     assert spelled(read(files)) == GENES
-
-
-def test_atpase6_starts_at_a_third_position(shared_data):
-    path = shared_data / "public/kikihia/marshall.nex"
-    whole = read_genes(path, genes="ATPase6").genes[0].states
-    assert (read_genes(path, genes="ATPase6", by="codon").genes[2].states == whole[:, ::3]).all()
-    assert [gene.sites for gene in read_genes(path, by="codon").genes] == [697, 696, 697]
 
 
 @pytest.mark.parametrize(

@@ -47,9 +47,9 @@ def stepping_stone_file(
     It analyses each of the model's parts in turn, such as each gene of SEPARATE, and the estimates are to be
     summed. The arguments are those of `stepping_stone_files`.
     """
-    if len(parse_models(sharing)) > 1:
+    sharing, *others = parse_models(sharing)
+    if others:
         raise InputError(f"One MrBayes file holds one of {', '.join(MODELS)}.")
-    (sharing,) = parse_models(sharing)
     if not 1000 <= generations <= _MAX_INTEGER:
         raise InputError(f"Generations must be between 1,000 and {_MAX_INTEGER:,}, not {generations:,}.")
     if not 1 <= runs <= 100:

@@ -113,14 +113,9 @@ def _datatype(gene_set: GeneSet) -> str:
 
 
 def charsets(gene_set: GeneSet, source: str = "") -> Iterator[str]:
-    for name, sites in zip(gene_set.names, site_ranges(gene_set), strict=True):
-        yield f"  charset {quote(name)} = {source}{sites};"
-
-
-def site_ranges(gene_set: GeneSet) -> Iterator[str]:
     end = 0
     for gene in gene_set.genes:
-        yield f"{end + 1}-{end + gene.sites}"
+        yield f"  charset {quote(gene.name)} = {source}{end + 1}-{end + gene.sites};"
         end += gene.sites
 
 

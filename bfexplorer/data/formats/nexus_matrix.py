@@ -79,11 +79,6 @@ def _mixed_parts(format_text: str, where: str) -> list[Definition]:
     ]
 
 
-def _split_name(text: str, start: int = 0) -> tuple[str, int]:
-    match = _NAME.match(text, start)
-    return (unquote(match[1]), match.end()) if match else ("", len(text))
-
-
 def _sequential_rows(lines: Iterator[tuple[int, str]], sites: int, allowed: bytes | None) -> Iterator[Row]:
     """A row is a name and then `sites` symbols, however the lines break."""
     row = None
@@ -121,7 +116,8 @@ def _interleaved_rows(lines: Iterator[tuple[int, str]], taxa: int | None, source
     previous_line: dict[str, int] = {}
     repeat = None
     for line, text in lines:
-        name, end = _split_name(text)
+        word = next(_NAME.finditer(text))
+        name = unquote(word[1])
         if name not in spellings:
             key = name_key(name)
             if len(rows) == taxa:  # later blocks may spell a name in another case
@@ -132,7 +128,7 @@ def _interleaved_rows(lines: Iterator[tuple[int, str]], taxa: int | None, source
         if repeat is None and row.name in previous_line and len(rows) < (taxa or 0):
             repeat = (row, previous_line[row.name], line)
         previous_line[row.name] = line
-        row.symbols += with_choices(text[end:])
+        row.symbols += with_choices(text[word.end() :])
     if repeat and len(repeat[0].symbols) > min(len(row.symbols) for row in rows.values()):
         raise repeated_name_error(repeat[0].name, repeat[1], repeat[2], source)
     return list(rows.values())
