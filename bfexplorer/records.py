@@ -5,7 +5,7 @@ pydantic loads on first use, so that commands which read no record start without
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, is_dataclass
+from dataclasses import is_dataclass
 from datetime import date, time
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_args, get_type_hints
@@ -68,7 +68,7 @@ def _adapter(kind: Any) -> "TypeAdapter":
 
 def _simpler(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
+        return {name: getattr(value, name) for name in field_names(value)}
     if isinstance(value, Mapping):
         return dict(value)
     if isinstance(value, date | time):  # TOML has them
