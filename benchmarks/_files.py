@@ -3,7 +3,6 @@
 import gzip
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,8 @@ import numpy as np
 RNG = np.random.default_rng(1)
 
 
-def dna(sites: int) -> str:
-    block = "".join(RNG.choice(list("ACGT"), min(sites, 1009)))
+def dna(sites: int, period: int = 1009) -> str:
+    block = np.frombuffer(b"ACGT", np.uint8)[RNG.integers(4, size=min(sites, period))].tobytes().decode()
     return (block * (sites // len(block) + 1))[:sites]
 
 
@@ -50,11 +49,6 @@ def trees(count: int, taxa: int, distinct: int) -> Iterator[str]:
         yield f"tree gen.{number} = [&U] {'(' * (taxa - 1)}{tips[0]}{edge}{ladder};\n"
 
 
-def text_file(make: Callable[[], Iterable[str]], path: Path) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(make())
-
-
 def zip_of_genes(genes: int, sites: int, path: Path) -> None:
     text = "".join(fasta(8, sites))
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -67,4 +61,8 @@ def gzip_bomb(path: Path) -> None:
 
 
 def text(make: Callable[..., Iterable[str]], *arguments: object) -> Callable[[Path], None]:
-    return partial(text_file, partial(make, *arguments))
+    def write(path: Path) -> None:
+        with path.open("w", encoding="utf-8") as file:
+            file.writelines(make(*arguments))
+
+    return write

@@ -14,9 +14,6 @@ from pathlib import Path
 from _files import RNG, dna, fasta, gzip_bomb, nexus, text, zip_of_genes
 from _measuring import MEMORY_CAP, print_row, run_command
 
-from bfexplorer.simulation.prior import draw_topology
-from bfexplorer.trees.newick import to_newick
-
 PATIENCE = 20  # seconds
 MATRIX = "".join(nexus(4, 1, 3000))
 QUARTET = "((a,b),c,d);\n"
@@ -48,12 +45,14 @@ def nested_archive(path: Path) -> None:
 
 
 def random_trees(count: int, taxa: int) -> Iterator[str]:
-    names = [f"t{number}" for number in range(taxa)]
-    return (to_newick(draw_topology(taxa, RNG), names) + "\n" for _ in range(count))
+    """Ladders, whose clades seldom recur."""
+    for _ in range(count):
+        first, *others = RNG.permutation(taxa).tolist()
+        yield f"{'(' * len(others)}t{first}{''.join(f',t{tip})' for tip in others)};\n"
 
 
 def distinct_sites(taxa: int, sites: int) -> Iterator[str]:
-    return (f">t{taxon}\n{''.join(RNG.choice(list('ACGT'), sites))}\n" for taxon in range(taxa))
+    return (f">t{taxon}\n{dna(sites, period=sites)}\n" for taxon in range(taxa))
 
 
 GRID = f"[grid]\nsites = {list(range(1, 102))}\ngenes = {list(range(2, 102))}\n"

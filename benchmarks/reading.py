@@ -1,6 +1,7 @@
-"""Reading input at the stated limits, each time in a fresh process with 2 GB of address space.
+"""Reading input at the stated limits, each time in a fresh process with 2 GB of address space. It exits with
+1 unless all of it is read.
 
-python benchmarks/reading.py [CASE ...]
+    python benchmarks/reading.py [CASE ...]
 """
 
 import sys
@@ -24,14 +25,17 @@ CASES = {
     "trees-100000-x-32-taxa-all-distinct": ("dissonance", text(trees, 10**5, 32, 10**5)),
 }
 
+
+def is_read(name: str) -> bool:
+    command, write = CASES[name]
+    with tempfile.TemporaryDirectory() as folder:
+        write(path := Path(folder, "input"))
+        usage, code, message = run_command(command, path, "--json", memory_cap=MEMORY_CAP)
+    print_row(name, f"FAILED: exit {code}, {message}" if code else usage)
+    return not code
+
+
 if __name__ == "__main__":
     print_row("Input", "Wall s / CPU s / MB", header=True)
-    for name in sys.argv[1:] or CASES:
-        command, write = CASES[name]
-        with tempfile.TemporaryDirectory() as folder:
-            write(Path(folder, "input"))
-            usage, code, message = run_command(
-                command, Path(folder, "input"), "--json", memory_cap=MEMORY_CAP
-            )
-        assert code == 0, message
-        print_row(name, usage)
+    outcomes = [is_read(name) for name in sys.argv[1:] or CASES]
+    sys.exit(not all(outcomes))
