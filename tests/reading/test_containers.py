@@ -143,7 +143,7 @@ def test_choosing_genes_and_taxa():
 
 
 def test_a_gene_may_be_named_without_its_extensions():
-    files = {"petD.fa.aln.cln": fasta(ONE), "psbJ.1.fa": fasta(TWO), "psbJ.2.fa": fasta(BOTH)}
+    files = {"petD.fa.aln.cln": fasta(ONE), "psbJ.1.fa": fasta(TWO), "psbJ.2.fa": fasta(TWO)}
     assert read(files, genes="petd").names == read(files).select(genes="petD").names == ("petD.fa.aln",)
     refused(files, "Did you mean psbJ.1, psbJ.2?", genes="psbJ")
 
