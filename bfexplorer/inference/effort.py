@@ -59,7 +59,7 @@ MAX_ROUNDS = 6  # the cap on effort, with MAX_REFITS and MAX_RELATIVE_VARIANCE
 ESCALATION = 1.2  # the first round asks this times the precision needed, and each later one this times more
 LEAST_PRECISION = 25.0  # an error of 0.2 for each row; with more, its log is too skewed for the delta method
 LARGEST_TRUNCATION = 0.01  # of a sum, left unsampled; topology probabilities are shown to this place
-LAPLACE_DOUBT = 1.5  # the standard deviation, in log units, of a heavy-tailed row's Laplace values
+LAPLACE_DOUBT = 1.5  # the standard deviation, in log units, of a roughly ranked row's Laplace values
 
 
 def aim(goal: Values, attempt: int) -> Values:
@@ -77,9 +77,9 @@ def truncation(goal: float, sums: int) -> float:
     return min(math.sqrt(0.1) * goal / sums, LARGEST_TRUNCATION)
 
 
-def narrowed(truncation: float, heavy_tailed_rows: int) -> float:
+def narrowed(truncation: float, roughly_ranked_rows: int) -> float:
     """Leave out so much less that the truncation holds if the ranking is a standard deviation off."""
-    return truncation * math.exp(-LAPLACE_DOUBT * math.sqrt(heavy_tailed_rows))
+    return truncation * math.exp(-LAPLACE_DOUBT * math.sqrt(roughly_ranked_rows))
 
 
 def trustworthy(unsampled: Any, row_variance: Any = 0.0) -> Any:
@@ -111,6 +111,7 @@ PILOT_EFFECTIVE_SIZE = 400  # about twice the covariances to be fitted; refits f
 MAX_PILOT_DRAWS = 8 * PILOT_EFFECTIVE_SIZE
 PILOT_SHARE = 0.25  # of the draws that count, the most that one more pilot run may cost
 LEAST_DRAWS = 32
+LEAST_CELL_PRECISION = 10.0  # noise in many small cells averages out of a sum, but passes for information
 
 
 def stakes(precisions: NDArray[np.float64], heavy_tailed: bool) -> NDArray[np.float64]:
@@ -149,4 +150,4 @@ def too_wild(relative_variance: float, stake: float) -> bool:
 def counted_draws(precision: float, relative_variance: float, heavy_tailed: bool, pilot: int) -> float:
     """Never under half the last pilot run, since fewer could miss what it saw."""
     for_one_draw = cell_variance(min(relative_variance, MAX_RELATIVE_VARIANCE), 1, heavy_tailed)
-    return max(for_one_draw * max(precision, 1), pilot / 2, LEAST_DRAWS)
+    return max(for_one_draw * max(precision, LEAST_CELL_PRECISION), pilot / 2, LEAST_DRAWS)

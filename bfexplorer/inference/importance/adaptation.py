@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.inference.importance.density import Density
+from bfexplorer.inference.importance.density import Density, long_tailed
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.proposals import StudentMixture, propose, whitened_moments
 from bfexplorer.inference.importance.sampling import Proposal, WeightedSample
@@ -26,18 +26,20 @@ def improve(density: Density, proposal: Proposal, samples: Sequence[WeightedSamp
     samples, last = samples[-_POOLED_SAMPLES:], samples[-1]
     for draw in np.argsort(-last.weights)[:_NEW_COMPONENTS]:
         proposal = covering(density, proposal, last.point(draw), last.weights[draw], len(last.weights))
+    # Once a proposal is fitted, heavy tails in every coordinate would only double its variance.
+    heavy = long_tailed(density)
     trust = np.array([sample.effective_size for sample in samples])
     outer = [sample.weights * share for sample, share in zip(samples, trust / trust.sum(), strict=True)]
     inner = [np.repeat(w / s.inner_draws, s.inner_draws) for w, s in zip(outer, samples, strict=True)]
     own = [
-        _refit(mixture, np.hstack([sample.points[gene] for sample in samples]), np.concatenate(inner))
+        _refit(mixture, np.hstack([s.points[gene] for s in samples]), np.concatenate(inner), heavy)
         for gene, mixture in enumerate(proposal.own)
     ]
     if proposal.shared is None:
         return replace(proposal, own=tuple(own))
 
     points = np.hstack([s.points[0][: density.shared, :: s.inner_draws] for s in samples])
-    shared = _refit(proposal.shared, points, np.concatenate(outer))
+    shared = _refit(proposal.shared, points, np.concatenate(outer), heavy)
     # Each gene multiplies the weights' second moment by 1 + its inner variance over the inner draws.
     wanted = 1.5 * samples[-1].inner_variance @ samples[-1].weights
     return Proposal(shared, tuple(own), proposal.others, int(np.clip(wanted, 4, max(32, 2 * len(own)))))
@@ -67,7 +69,7 @@ def _extended(mixture: StudentMixture, mean: NDArray, whitener: NDArray, weight:
     )
 
 
-def _refit(mixture: StudentMixture, points: NDArray, weights: NDArray) -> StudentMixture:
+def _refit(mixture: StudentMixture, points: NDArray, weights: NDArray, heavy: NDArray) -> StudentMixture:
     """One EM step. Each component moves only as far as its draws can show (Ledoit & Wolf 2004)."""
     size = len(points)
     responsibilities = propose(mixture, points, 0, 0, False)[1]
@@ -91,6 +93,7 @@ def _refit(mixture: StudentMixture, points: NDArray, weights: NDArray) -> Studen
     factors = _WIDENING * np.linalg.cholesky(np.eye(size) + (1 - doubt)[:, None, None] * change)
     moves = np.linalg.solve(mixture.whiteners, (trust[:, None] * shift)[:, :, None])[:, :, 0]
     return mixture._replace(
+        heavy=heavy,
         weights=shares / shares.sum(),
         means=(mixture.means + moves).astype(points.dtype),
         whiteners=np.linalg.solve(factors, mixture.whiteners).astype(points.dtype),

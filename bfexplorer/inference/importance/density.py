@@ -101,6 +101,11 @@ def untied(density: Density) -> Density:
     return density._replace(tie=0.0, length_prior=density.length_prior - density.tie * log_lengths)
 
 
+def long_tailed(density: Density) -> NDArray[np.bool_]:
+    """The coordinates of lengths and rate variation, which saturation lets run far. Proportions cannot."""
+    return (density.kinds == 1) | (np.arange(len(density.kinds)) == density.shared - 1)
+
+
 @inlined
 def _decode_proportions(
     points: NDArray, at: int, parameters: NDArray, row: int, count: int, draw: int, density: Density

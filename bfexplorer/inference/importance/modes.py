@@ -18,6 +18,7 @@ from bfexplorer.likelihood.pruning import EDGES, SCALE, SHAPE
 _STRIDES = (0.02, 0.1, 0.25, 0.5, 0.75, 1.0, 1.5, 2.5)  # multiples of the Newton step, one for each lane
 _MAX_STEPS = 60
 _KEPT = 0.4
+_SHARE_OF_GAP = 0.03
 
 
 @inlined
@@ -158,7 +159,12 @@ def _pull(anchor: NDArray, stiffness: NDArray, point: NDArray, gradient: NDArray
 
 
 def find_mode(
-    density: Density, starts: NDArray, others: NDArray, tolerance: float, windows: NDArray | None = None
+    density: Density,
+    starts: NDArray,
+    others: NDArray,
+    tolerance: float,
+    windows: NDArray | None = None,
+    rival: float = -math.inf,
 ) -> tuple[NDArray, NDArray, float]:
     """Climb from `starts`, which is genes by coordinates.
 
@@ -166,6 +172,7 @@ def find_mode(
         others: For `decode`. It is kept up to date if there are several genes.
         tolerance: Stop when the next step promises less gain in log density than this.
         windows: For each gene, the precision matrix of a normal window that holds it near its start.
+        rival: The log integral on the best other topology. The further below it, the looser the tolerance.
 
     Returns:
         The mode; for each gene a lower triangle T such that T (x - mode) is about standard normal; and the
@@ -178,12 +185,12 @@ def find_mode(
         concentrations[SCALE] += 1 / 3
         density = density._replace(concentrations=concentrations)
     windows = np.empty((len(starts), 0, 0)) if windows is None else windows
-    return _climb(density, starts, windows, others, tolerance)
+    return _climb(density, starts, windows, others, tolerance, rival)
 
 
 @kernel
 def _climb(
-    density: Density, starts: NDArray, windows: NDArray, others: NDArray, tolerance: float
+    density: Density, starts: NDArray, windows: NDArray, others: NDArray, least: float, rival: float
 ) -> tuple[NDArray, NDArray, float]:
     genes, size = starts.shape
     shared, width = density.shared, (size // WIDTH + 1) * WIDTH
@@ -192,9 +199,9 @@ def _climb(
     trials, lengths = np.empty((genes, WIDTH, size), starts.dtype), np.empty((genes, WIDTH), np.float64)
     columns, scratch = np.empty((size, WIDTH), starts.dtype), np.empty((2, size), np.float64)
     nudges, points = np.empty(size, np.float64), np.empty((size, width), starts.dtype)
-    height = gain = 0.0
+    height = gain = volume = tolerance = 0.0
     for attempt in range(_MAX_STEPS):
-        height = gain = 0.0
+        height = gain = volume = 0.0
         if genes > 1:
             mean = 0.0
             for gene in range(genes):
@@ -230,9 +237,11 @@ def _climb(
                         information[gene, i, j] = information[0, i, j]
                     continue
                 gain += 0.5 * steps[gene, i] ** 2
+                volume += math.log(math.sqrt(2 * math.pi) / information[gene, i, i])
                 for j in range(i):
                     steps[gene, i] -= information[gene, i, j] * steps[gene, j]
                 steps[gene, i] /= information[gene, i, i]
+        tolerance = max(least, _SHARE_OF_GAP * (rival - height - volume - gain))
         if gain < tolerance or attempt == _MAX_STEPS - 1:
             break
 
@@ -265,11 +274,8 @@ def _climb(
             break
 
     whiteners = np.zeros((genes, size, size), starts.dtype)
-    log_integral = height + min(gain, tolerance)
     for gene in range(genes):
         for i in range(size):
             for j in range(i + 1):
                 whiteners[gene, i, j] = information[gene, i, j]
-            if gene == 0 or i >= shared:
-                log_integral += math.log(math.sqrt(2 * math.pi) / information[gene, i, i])
-    return point, whiteners, log_integral
+    return point, whiteners, height + min(gain, tolerance) + volume

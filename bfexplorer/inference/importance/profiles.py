@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.inference.importance.density import Density, untied
+from bfexplorer.inference.importance.density import Density, long_tailed, untied
 from bfexplorer.inference.importance.modes import find_mode
 from bfexplorer.inference.importance.proposals import StudentMixture
 from bfexplorer.inference.importance.sampling import Proposal
@@ -25,7 +25,7 @@ _FIRM = 30.0  # a window that holds a coordinate still is this many times narrow
 _LEADING_SHARE = 0.25  # a gene with this share of the sites can pull the shared edges along with it
 _STRAY = 1.5  # log units: mass that a component predicts to within this factor counts as covered
 _OVERLAP = 1.5  # a component's standard deviation along the profile is at most one step over this
-_DEGREES, _HEAVY_DEGREES = 8.0, 4.0  # of freedom, for the proposal's Student t coordinates
+_DEGREES, _HEAVY_DEGREES = 6.0, 4.0  # of freedom, for the proposal's Student t coordinates
 _LEAST_INNER_DRAWS = 4
 
 
@@ -74,8 +74,9 @@ class Landscape:
 
     def proposal(self) -> Proposal:
         """A mixture for each gene, and one for what they share, of the components that move it."""
-        count, heavy = self.density.shared, int((self.density.kinds < 3).sum())
-        degrees = _HEAVY_DEGREES if self.target.long_tree or self.heavy_tailed else _DEGREES
+        count, heavy, degrees = self.density.shared, long_tailed(self.density), _DEGREES
+        if self.target.long_tree or self.heavy_tailed:  # the first draws must seek out bends in any direction
+            heavy, degrees = self.density.kinds < 3, _HEAVY_DEGREES
         own = [[(mean, whitener, 0.0)] for mean, whitener in zip(self.mode, self.whiteners, strict=True)]
         shared = [(self.mode[0, :count], self.whiteners[0, :count, :count], 0.0)]
         for each in self._profiles:

@@ -35,12 +35,12 @@ _LIGHT_DEGREES = 24.0
 
 
 class StudentMixture(NamedTuple):
-    """The first `heavy` coordinates have `degrees` of freedom; the rest are nearly normal."""
+    """The coordinates marked `heavy` have `degrees` of freedom; the rest are nearly normal."""
 
     weights: NDArray[np.float64]
     means: NDArray
     whiteners: NDArray
-    heavy: int
+    heavy: NDArray[np.bool_]
     degrees: float
 
 
@@ -65,10 +65,9 @@ def _log_t_constant(degrees: float) -> float:
 @inlined
 def _log_constants(mixture: StudentMixture, start: int, end: int, constants: NDArray) -> None:
     """Add each component's log normalising constant for a range of coordinates."""
-    heavy = min(max(mixture.heavy, start), end) - start
-    common = heavy * _log_t_constant(mixture.degrees) + (end - start - heavy) * _log_t_constant(
-        _LIGHT_DEGREES
-    )
+    light, heavy, common = _log_t_constant(_LIGHT_DEGREES), _log_t_constant(mixture.degrees), 0.0
+    for i in range(start, end):
+        common += heavy if mixture.heavy[i] else light
     for k in range(len(constants)):
         determinant = 1.0
         for i in range(start, end):
@@ -106,7 +105,7 @@ def _log_kernel(
     for i in range(end):
         store(offsets, i * WIDE, load_wide(points, i * points.shape[1] + draw) - mixture.means[k, i])
         z = _row_product(mixture.whiteners, k, i, i + 1, offsets)
-        if i < mixture.heavy:
+        if mixture.heavy[i]:
             heavy *= 1.0 + z * z * (1 / (mixture.degrees - 1))
         else:
             light *= 1.0 + z * z * (1 / (_LIGHT_DEGREES - 1))
@@ -194,7 +193,7 @@ def propose(
         if draw_new:
             state = _fill_uniform(noise, state)
             for i in range(given, size):  # Bailey's (1994) polar method
-                degrees = mixture.degrees if i < mixture.heavy else _LIGHT_DEGREES
+                degrees = mixture.degrees if mixture.heavy[i] else _LIGHT_DEGREES
                 radius = sqrt((degrees - 1) * expm1(log(load_wide(noise, i * WIDE)) * (-2 / degrees)))
                 store(noise, i * WIDE, radius * cos(math.pi * load_wide(noise, (size + i) * WIDE)))
             if not given:  # stratified, so that the lanes of a batch mostly pick the same component

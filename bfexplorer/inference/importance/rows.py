@@ -72,8 +72,12 @@ class TableRow:
 
     @property
     def heavy_tailed(self) -> bool:
-        """Whether Laplace values may be off by several log units, rather than by a fraction of one."""
         return self.difficulty.heavy_tailed
+
+    @property
+    def roughly_ranked(self) -> bool:
+        """Whether Laplace values may be off by log units, rather than by a fraction of one."""
+        return self.heavy_tailed or abs(self.difficulty.laplace_gap) > effort.LAPLACE_DOUBT
 
     @property
     def tail_bias(self) -> float:
@@ -163,8 +167,10 @@ class TableRow:
             start = target.first_guess(trees[cell])
         else:
             start = target.moved(self._modes[self._lead], trees[self._lead], trees[cell])
+        # One gene's poor topology may be HETERO's best, but no other sum uses CONCATENATED's row.
+        rival = self._log_ml[self._lead] - self.difficulty.laplace_gap if len(target.genes) > 1 else -np.inf
         self._modes[cell], _, log_laplace = find_mode(
-            target.density(trees[cell]), start, np.zeros(len(start)), _RANKING_TOLERANCE
+            target.density(trees[cell]), start, np.zeros(len(start)), _RANKING_TOLERANCE, rival=rival
         )
         return log_laplace
 

@@ -88,7 +88,7 @@ class TopologySum:
         )
 
     def _significant(self, shares: NDArray, truncation: float) -> NDArray[np.bool_]:
-        return significant(shares, effort.narrowed(truncation, sum(row.heavy_tailed for row in self.rows)))
+        return significant(shares, effort.narrowed(truncation, sum(row.roughly_ranked for row in self.rows)))
 
     def _log_terms(self) -> NDArray[np.float64]:
         return np.where(self._allowed, sum(row.log_ml for row in self.rows), -np.inf)

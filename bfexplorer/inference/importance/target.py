@@ -30,6 +30,7 @@ Clades = TypeVar("Clades", int, NDArray[np.intp])
 # Rounding adds about 1e-7 to each site's log likelihood in single precision, which is twice as fast.
 _SINGLE_PRECISION_SITES = 20_000
 _LONG_TREE_VARIABLE_SHARE = 0.2
+_CHANGES_PER_EDGE = 15  # with fewer the prior shapes the posterior, and cube roots suit the prior
 _MOST_UNSCALED_TAXA = 64  # past this, a site's likelihood could underflow even in double precision
 
 # The blocks of proportions in the order of their coordinates: their first row, and their `Density.kinds`.
@@ -139,7 +140,9 @@ class Integrand:
         # With a concentration under one, the mode of a square root could be at zero.
         concentrations = [priors.edge_concentration, *chain(*self._proportions.values())]
         self.long_tree = bool(self.variable_shares.max() > _LONG_TREE_VARIABLE_SHARE)
-        self._power = 2 if self.long_tree and min(concentrations) >= 1 else 3
+        changes = sum(gene.variable_share * gene.comparable_sites for gene in genes)
+        informed = changes >= _CHANGES_PER_EDGE * (2 * self.taxon_count - 3)
+        self._power = 2 if self.long_tree and informed and min(concentrations) >= 1 else 3
         self.site_shares = sites / self.sites
         pattern_starts = np.cumsum([0, *(len(gene.counts) for gene in genes)])
         self._data = (
