@@ -1,6 +1,6 @@
 """Redo Figure 1 of Neupane et al. 2019, and set each of the paper's findings beside ours.
 
-    python verification/figure1.py [--replicates 1000] [--preset figure1] [--figure figure1.svg] [--out DIR]
+    python verification/figure1.py [--replicates 1000] [--preset figure1] [--figure FILE] [--out DIR]
 
 A finding that the paper words as "only" or "never" is a statement about its own 1000 replicates, so here it
 counts as holding if at most 2% of the replicates that it speaks of are exceptions. On its last finding we
@@ -11,6 +11,7 @@ coalescence alone. The script exits 1 if any claim of ours fails.
 import argparse
 import sys
 import time
+from pathlib import Path
 
 import bfexplorer as bf
 from bfexplorer.cli.options import progress_bar
@@ -83,7 +84,7 @@ def main():
     parser.add_argument("--preset", default="figure1")
     parser.add_argument("--seed", type=int, default=2019)
     parser.add_argument("--jobs", type=int)
-    parser.add_argument("--figure", default="figure1.svg")
+    parser.add_argument("--figure", default=Path(__file__).parent / "output" / "figure1.svg")
     parser.add_argument("--out", help="keep the replicates here, to resume or to print again")
     arguments = parser.parse_args()
 

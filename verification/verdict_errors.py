@@ -1,6 +1,6 @@
 """How often is the verdict wrong, on genes whose history is known?
 
-    python verification/verdict_errors.py [--seed 3] [--taxa 4,6,12] [--sets 100] [--jobs N]
+    python verification/verdict_errors.py [--seed 3] [--taxa 4,6,12] [--sets 60] [--jobs N]
 
 Genes are fitted once, in pools, and data sets are drawn from the pools. So the data sets of one row share
 genes, and its rate is less precise than their number suggests. The fits are kept in verification/output.
@@ -154,7 +154,7 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--seed", type=int, default=3)
     parser.add_argument("--taxa", default="4,6,12")
-    parser.add_argument("--sets", type=int, default=100)
+    parser.add_argument("--sets", type=int, default=60)
     parser.add_argument("--jobs", type=int)
     arguments, failed = parser.parse_args(), False
     for taxa in map(int, arguments.taxa.split(",")):

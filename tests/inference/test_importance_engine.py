@@ -229,6 +229,14 @@ def test_many_topologies_of_equal_weight_do_not_add_up_their_shortfalls():
     assert np.mean(found) == pytest.approx(-849.54, abs=0.1)
 
 
+def test_few_draws_for_a_very_short_gene_fall_outside_the_prior():
+    genes = bf.simulate_genes(bf.SimulationSettings(taxa=6, genes=2, sites=20, height=0.15), seed=1).gene_set
+    (row,) = engine_of(genes, 1).alone[0].rows
+    assert row.target.long_tree
+    row.rank([0])
+    assert np.mean(row.integral(0).draw(2000).weights == 0) < 0.3
+
+
 def test_a_saturated_gene_has_a_true_error():
     gene = bf.read_genes(DATA / "four_hard.nex", genes="saturated")
     runs = [

@@ -3,8 +3,8 @@
 Cube roots do that: a gamma variable's is close to normal however small its shape (Wilson & Hilferty
 1931). So proportions p are written u ** 3 / sum(u ** 3), for u that sum to one and whose last is implied.
 On a long tree, a small edge or rate is seen against a background of other changes; its posterior is then
-more like a truncated normal, and square roots serve better. Tree length is sinh(u) ** 3, which turns into
-a logarithm where saturation leaves a long tail.
+more like a truncated normal, and square roots serve better, if there are sites enough to outweigh the
+prior. Tree length is sinh(u) ** 3, which turns into a logarithm where saturation leaves a long tail.
 
 The coordinates are, in order: the edge proportions, the tree length, the gamma shape, the invariant
 proportion, the exchangeabilities and the frequencies. Genes integrated together all have the same

@@ -33,10 +33,10 @@ class Fits:
         self._counts = patterns.counts
         # Far from the mode, cloned data would make every step overshoot, and the more so on a large tree.
         stages = (1, _CLONES) if len(patterns.states) <= MAX_LISTED_TAXA else (1, 10, 100, _CLONES)
-        self._targets = {
-            clones: Integrand([replace(patterns, counts=patterns.counts * clones)], model, priors or Priors())
-            for clones in ((1,) if priors else stages)
-        }
+        cloned = {n: [replace(patterns, counts=patterns.counts * n)] for n in ((1,) if priors else stages)}
+        priors = priors or Priors()
+        power = Integrand(cloned[max(cloned)], model, priors).power  # each stage starts where the last ended
+        self._targets = {clones: Integrand(genes, model, priors, power) for clones, genes in cloned.items()}
         self._target = self._targets[1]
         self._found: dict[Topology, tuple[NDArray, NDArray]] = {}
 

@@ -120,9 +120,13 @@ def paths_of(topology: Topology, taxon_count: int, present: int) -> Paths:
 
 
 class Integrand:
-    """The posterior of some genes on any topology. Several genes share it as CONCATENATED does."""
+    """The posterior of some genes on any topology. Several genes share it as CONCATENATED does.
 
-    def __init__(self, genes: Sequence[Patterns], model: GeneModels, priors: Priors) -> None:
+    Args:
+        power: That of another integrand whose coordinates this one must share. By default the data choose.
+    """
+
+    def __init__(self, genes: Sequence[Patterns], model: GeneModels, priors: Priors, power: int = 0) -> None:
         self.genes, self.priors = genes, priors
         self.models = [model.of(gene.alphabet) for gene in genes]
         used = {block for each in self.models for block in each.blocks}
@@ -142,7 +146,7 @@ class Integrand:
         self.long_tree = bool(self.variable_shares.max() > _LONG_TREE_VARIABLE_SHARE)
         changes = sum(gene.variable_share * gene.comparable_sites for gene in genes)
         informed = changes >= _CHANGES_PER_EDGE * (2 * self.taxon_count - 3)
-        self._power = 2 if self.long_tree and informed and min(concentrations) >= 1 else 3
+        self.power = power or (2 if self.long_tree and informed and min(concentrations) >= 1 else 3)
         self.site_shares = sites / self.sites
         pattern_starts = np.cumsum([0, *(len(gene.counts) for gene in genes)])
         self._data = (
@@ -190,7 +194,7 @@ class Integrand:
         for block, values in self._proportions.items():
             row, kind = _PROPORTIONS[block]
             concentrations[row : row + len(values)] = values
-            log_constant += log_dirichlet_constant(values) + (len(values) - 1) * math.log(self._power)
+            log_constant += log_dirichlet_constant(values) + (len(values) - 1) * math.log(self.power)
             simplices += [len(kinds)] * (len(values) - 1)
             kinds += [kind] * (len(values) - 1)
         if self._gamma:
@@ -200,7 +204,7 @@ class Integrand:
         # One gene has no multiplier; any value is exact, and tree length's shape shows the curvature best.
         per_gene = concentrations[SCALE] = priors.multiplier_concentration if count > 1 else shape
         log_shared = log_dirichlet_constant(path_prior.tolist()) + (len(path_prior) - 1) * math.log(
-            self._power
+            self.power
         )
         log_shared += log_dirichlet_constant([per_gene] * count) + per_gene * np.log(self.site_shares).sum()
         unseen = per_edge * (edges - sum(path_sizes))
@@ -209,11 +213,11 @@ class Integrand:
         length_prior = _length_prior(shape, rate, path_prior.sum(), unseen, count * per_gene - tie)
         shared = len(path_sizes) if count > 1 else 0
         log_constant += float(log_shared) / count
-        layout = self._power, tie, shared, 1 / count, np.array(kinds, np.int32), np.array(simplices, np.int32)
+        layout = self.power, tie, shared, 1 / count, np.array(kinds, np.int32), np.array(simplices, np.int32)
         return concentrations, priors.shape_rate, length_prior, log_constant, *layout
 
     def _coordinates(self, proportions: NDArray) -> NDArray:
-        roots = proportions ** (1 / self._power)
+        roots = proportions ** (1 / self.power)
         return roots[:-1] / roots.sum()
 
     def first_guess(self, topology: Topology) -> NDArray:
@@ -248,7 +252,7 @@ class Integrand:
         """One gene's tree. The edges of a path get equal parts, and those that no data bear on are zero."""
         paths = self.paths(topology)
         roots = point[: len(paths.clades) - 1].astype(float)
-        raised = np.append(roots, 1 - roots.sum()) ** self._power
+        raised = np.append(roots, 1 - roots.sum()) ** self.power
         lengths = raised / raised.sum() * math.sinh(point[len(roots)]) ** 3 / paths.sizes
         of_path = dict(zip(paths.clades, lengths.tolist(), strict=True))
         edges = edge_clades(topology, self.taxon_count)
