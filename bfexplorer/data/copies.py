@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from bfexplorer.data.alignment import Alignment
 from bfexplorer.data.names import folded_key, listing
-from bfexplorer.data.shared_sites import shared_sites
+from bfexplorer.data.shared_sites import repeated_in
 from bfexplorer.data.symbols import RESPELLED, UNKNOWN, looks_like_protein, state_table
 from bfexplorer.data.text import file_path
 from bfexplorer.data.translation import amino_acids, in_frame
@@ -23,7 +23,6 @@ _COPY = re.compile(
 )
 _KIND = re.compile(r"(?i)(?<![^\W_])(nt|aa|nuc\w*|pep\w*|prot\w*|cds|dna|codons?)(?![^\W_])")
 _LONGEST = 10  # alignments that are tried as concatenations
-_LONGEST_TRIMMED = 3  # and as trimmed ones, which takes a pass over every gene
 _TELLING = 20  # sites, below which a match may be chance
 _SEARCH = 2 * 10**9  # symbols searched in vain before an alignment is taken to be no concatenation
 
@@ -117,13 +116,12 @@ def without_concatenations(
 
 def check_no_trimmed_concatenation(alignments: list[Alignment]) -> None:
     """Refuse a long alignment that is mostly sites of the others, or that holds most of one of them."""
-    for long in sorted(alignments, key=lambda each: -each.sites)[:_LONGEST_TRIMMED]:
+    # Each try is a pass over every gene, and a concatenation of many is the longest however it was trimmed.
+    for long in sorted(alignments, key=lambda each: -each.sites)[: 1 if len(alignments) > 50 else _LONGEST]:
         others = [each for each in alignments if each.sites != long.sites and each.file != long.file]
-        share, parts = shared_sites(long, others, _TELLING)
-        # Genes that overlap in the genome, as ATP8 and ATP6 do, share far fewer.
-        if parts and max(share, *parts.values()) > 0.5:
+        if parts := repeated_in(long, others):
             raise InputError(
-                f"{long.file} repeats sites of {_files(list(parts))}, as a trimmed concatenation or copy "
+                f"{long.file} repeats sites of {_files(parts)}, as a trimmed concatenation or copy "
                 "does, so they would count twice. Give it or the separate genes, not both."
             )
 

@@ -53,6 +53,9 @@ def cut_into_genes(
     A faulty codonposset is an error only if we `need_codons`.
     """
     resolver = Resolver(alignment.sets, alignment.sites)
+    # The sets come first, so that a wrong range is told by its set's name and not its model's.
+    for definition in alignment.sets.charsets.values():
+        resolver.charset(definition)
     labels, others = _labels(alignment, resolver)
     excluded, notes = excluded_sites(alignment, resolver, labels == _LABELS.index(Alphabet.PROTEIN))
     if others:

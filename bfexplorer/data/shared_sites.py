@@ -1,8 +1,8 @@
 """The sites that one alignment repeats from others, however it was joined and trimmed.
 
-Only variable sites are compared, since constant ones are alike in any gene. A trimmer drops either whole
-stretches, or every site with some pattern. So once a gene is cut down to the patterns that the long alignment
-still has, the two have runs of sites in common.
+Only variable sites are compared, since constant ones are alike in any gene. A trimmer drops whole stretches,
+codon positions, or every site with some pattern. So once a gene is cut down to the patterns that the long
+alignment still has, and perhaps to some codon positions, the two have runs of sites in common.
 """
 
 import math
@@ -19,55 +19,61 @@ from bfexplorer.progress import checkpoint
 
 Hashes = NDArray[np.uint64]
 
-_BITS = 40  # two unrelated runs are alike once in 2**40
+_CHANCE = 1e-4  # that a run is found somewhere among unrelated genes
+_FEWEST = 20  # shared sites, to be sure of a copy
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _CODES = (RESPELLED - ord("-")).tobytes()  # missing data is 0, so that it hashes as an absent taxon does
 
 
-def shared_sites(
-    long: Alignment, others: Sequence[Alignment], fewest: int
-) -> tuple[float, dict[Alignment, float]]:
-    """The share of `long`'s variable sites that the others have, and the share of its own that each gives.
+def repeated_in(long: Alignment, others: Sequence[Alignment]) -> list[Alignment]:
+    """The others that share sites with `long`, if that is most of its variable sites, or most of one's own.
 
-    Any that gives under `fewest` sites is passed over.
+    Genes that overlap in the genome, as ATP8 and ATP6 do, share far fewer.
     """
     if not others:
-        return 0.0, {}
+        return []
     rows = long.rows()
     row_of = cache(lambda name: rows.get(folded_key(name), -1))
     weights = np.random.default_rng(0).integers(2**64, size=len(long.taxa), dtype=np.uint64)
 
-    def variable_sites(alignment: Alignment) -> Hashes:
-        places = np.array([row_of(name) for name in alignment.taxa])
-        return _variable_sites(alignment.symbols[places >= 0], weights[places[places >= 0]])
+    def variable_sites(alignment: Alignment) -> tuple[Hashes, NDArray[np.intp]]:
+        theirs = np.array([row_of(name) for name in alignment.taxa])
+        return _variable_sites(alignment.symbols[theirs >= 0], weights[theirs[theirs >= 0]])
 
-    sites = variable_sites(long)
+    sites, _ = variable_sites(long)
     patterns, counts = np.unique(sites, return_counts=True)
     if len(patterns) < 2:
-        return 0.0, {}
+        return []
     # With few taxa there are few patterns, so a run must be longer to be telling.
-    length = math.ceil(_BITS / -math.log2(np.sum((counts / len(sites)) ** 2)))
-    if length > len(sites):
-        return 0.0, {}
+    places = long.sites + sum(other.sites for other in others)
+    length = math.ceil(math.log(_CHANCE / places) / math.log(np.sum((counts / len(sites)) ** 2)))
+    if len(sites) < max(length, _FEWEST):
+        return []
     runs = np.unique(_runs(sites, length))
-    total, shares = 0, {}
+
+    def in_runs(own: Hashes) -> int:
+        if len(own) < length:
+            return 0
+        return int(np.count_nonzero(np.convolve(_among(_runs(own, length), runs), np.ones(length, bool))))
+
+    parts, total, holds_one = [], 0, False
     for other in others:
         checkpoint()
-        own = variable_sites(other)
-        kept = own[_among(own, patterns)]
-        if len(kept) >= max(length, fewest):
-            starts = _among(_runs(kept, length), runs)
-            count = int(np.count_nonzero(np.convolve(starts, np.ones(length, bool))))
-            if count >= fewest:
-                total, shares[other] = total + count, count / len(own)
-    return total / len(sites), shares
+        own, columns = variable_sites(other)
+        kept, third = _among(own, patterns), columns % 3 == 2
+        if shared := max(in_runs(own[chosen]) for chosen in (kept, kept & ~third, kept & third)):
+            parts.append(other)
+            total += shared
+            holds_one |= shared > max(len(own) / 2, _FEWEST)
+    return parts if holds_one or total > max(len(sites) / 2, _FEWEST) else []
 
 
-def _variable_sites(symbols: NDArray[np.uint8], weights: Hashes) -> Hashes:
+def _variable_sites(symbols: NDArray[np.uint8], weights: Hashes) -> tuple[Hashes, NDArray[np.intp]]:
+    """A hash of each, and where it is."""
     codes = np.frombuffer(symbols.tobytes().translate(_CODES), np.uint8).reshape(symbols.shape)
     # Taking 1 away turns missing data into 255, the largest.
-    varies = codes.max(axis=0, initial=0) > (codes - 1).min(axis=0, initial=254) + 1
-    return np.einsum("t,ts->s", weights, codes[:, varies])
+    columns = np.flatnonzero(codes.max(axis=0, initial=0) > (codes - 1).min(axis=0, initial=254) + 1)
+    return np.einsum("t,ts->s", weights, codes[:, columns]), columns
 
 
 def _runs(sites: Hashes, length: int) -> Hashes:

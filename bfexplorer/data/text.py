@@ -73,11 +73,11 @@ def media_type(data: bytes) -> str:
 
 def decoded(name: str, data: bytes, found: bool) -> Source:
     guess = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
-    if not guess["encoding"]:
+    text = guess["encoding"] and io.TextIOWrapper(io.BytesIO(data), guess["encoding"], "replace").read()
+    if text is None or "\0" in text:
         kind = next((kind for word, kind in _KINDS.items() if word in media_type(data)), _BINARY)
         return Source(name, foreign=kind, found=found)
-    # Files joined end to end keep their byte order marks.
-    text = io.TextIOWrapper(io.BytesIO(data), guess["encoding"], "replace").read().replace("\ufeff", "")
+    text = text.replace("\ufeff", "")  # files joined end to end keep their byte order marks
     if text.startswith("{\\rtf"):
         return Source(name, foreign="an RTF document", found=found)
     return Source(name, text, "" if text and not text.isspace() else "an empty file", found)

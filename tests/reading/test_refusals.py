@@ -138,7 +138,9 @@ def test_locus_names_in_headers():
         (b"", "empty"),
         (b"\xef\xbb\xbf \r\n", "empty"),
         (b"%PDF-1.7", "PDF"),
-        (bytes(range(256)), "one.txt is"),
+        (bytes(range(256)), "binary"),
+        (fasta(ONE).replace("Pan", "Pan\0"), "binary"),
+        (b"7z\xbc\xaf\x27\x1c\0", "7-Zip archive. Unpack it"),
         (b"<!DOCTYPE html>", "web page"),
         (b"CLUSTAL W", "no sequence data"),
         (b">P1;Homo\nits gene\nMKL*", "PIR"),
@@ -182,7 +184,7 @@ def test_huge_declared_sizes_take_no_memory():
 
 
 def test_endless_junk_is_refused_early():
-    refused(nexus(blocks="a;" * 10**6), "limit of 100,000 commands")
+    refused(nexus(blocks="a;" * 100_001), "limit of 100,000 commands")
     refused(phylip(ONE) + "A\n" * 10**6, "lines follow")
 
 

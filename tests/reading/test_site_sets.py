@@ -146,6 +146,12 @@ def test_wrong_sets(commands, phrases):
     refused(with_sets(commands), "one.txt", *phrases)
 
 
+def test_a_wrong_range_in_raxml_is_told_by_its_gene_and_not_its_model():
+    refused(
+        fasta(BOTH), "line 2: two has the range 13-19", partitions=("p", "DNA, one = 1-12\nDNA, two = 13-19")
+    )
+
+
 def test_codons_start_at_each_genes_first_site():
     gene_set = read(with_sets("charset a = 1-4; charset b = 5-10;"), by="codon")
     assert spelled(gene_set) == {"pos1": sites(1, 4, 5, 8), "pos2": sites(2, 6, 9), "pos3": sites(3, 7, 10)}
