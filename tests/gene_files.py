@@ -77,6 +77,7 @@ def _blocks(rows, line, end="\n"):
     )
 
 
+FILES = {"one.fasta": fasta(ONE), "two.phy": phylip(TWO)}
 OTHER_FORMATS = {
     "clustal": lambda rows: (
         "MUSCLE (3.8) multiple sequence alignment\n\n" + _blocks(rows, "{:12}{} 7\n", " *:\n\n")

@@ -5,6 +5,7 @@ import io
 import pytest
 from gene_files import (
     BOTH,
+    FILES,
     GENES,
     ONE,
     SETS,
@@ -23,7 +24,6 @@ from gene_files import (
 from bfexplorer.data.reading import read_genes
 from bfexplorer.errors import InputError
 
-FILES = {"one.fasta": fasta(ONE), "two.phy": phylip(TWO)}
 CLUTTER = {
     ".DS_Store": b"\0\0\0\1Bud1",
     "__MACOSX/._one.fasta": b"\0\5\x16\7",
@@ -146,12 +146,6 @@ def test_a_gene_may_be_named_without_its_extensions():
     files = {"petD.fa.aln.cln": fasta(ONE), "psbJ.1.fa": fasta(TWO), "psbJ.2.fa": fasta(TWO)}
     assert read(files, genes="petd").names == read(files).select(genes="petD").names == ("petD.fa.aln",)
     refused(files, "Did you mean psbJ.1, psbJ.2?", genes="psbJ")
-
-
-def test_a_taxon_without_the_chosen_genes_is_left_out():
-    gene_set = read(nexus(BOTH | {"Hylobates": "?" * 12 + "ACGTAC"}), genes="one")
-    assert spelled(gene_set) == {"one": ONE}
-    assert noted(gene_set, "Hylobates")
 
 
 def test_more_taxa_than_the_engines_take():

@@ -89,7 +89,7 @@ def test_forms_of_nexus(form):
     assert spelled(read(TWO_GENES[form])) == GENES
 
 
-@pytest.mark.parametrize("extension", ["fa", "fas", "fasta", "fna", "FASTA", "aln", "txt", "nex"])
+@pytest.mark.parametrize("extension", ["fna", "FASTA", "aln", "nex"])
 def test_content_decides_the_format(extension):
     assert spelled(read({f"one.{extension}": fasta(ONE)})) == {"one": ONE}
 

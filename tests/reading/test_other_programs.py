@@ -8,6 +8,7 @@ import dendropy
 import pytest
 from gene_files import (
     BOTH,
+    FILES,
     GENES,
     ONE,
     OTHER_FORMATS,
@@ -26,8 +27,6 @@ from gene_files import (
 )
 
 from bfexplorer.data.reading import read_genes
-
-FILES = {"one.fa": fasta(ONE), "two.phy": phylip(TWO)}
 
 
 @pytest.mark.parametrize("form", OTHER_FORMATS)

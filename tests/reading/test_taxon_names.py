@@ -160,5 +160,7 @@ def test_a_taxon_split_between_rows_of_one_matrix():
 def test_taxa_without_data_go_however_the_genes_are_chosen():
     text = nexus(BOTH | {"Hylobates": "?" * 12 + "ACGTAC", "Nomascus": "-" * 18})
     assert noted(read(text), "no data", "Nomascus")
-    assert read(text).select(genes="one").taxa == read(text, genes="one").taxa == tuple(ONE)
+    for gene_set in read(text).select(genes="one"), read(text, genes="one"):
+        assert spelled(gene_set) == {"one": ONE}
+        assert noted(gene_set, "no data", "Hylobates")
     assert "Hylobates" in read(text).select(genes="one", keep_empty=True).taxa
