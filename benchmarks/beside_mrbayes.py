@@ -5,6 +5,8 @@
 A case is a NEXUS file, or a preset and a seed such as figure1:2027. MrBayes (`mb` on the PATH) does twelve
 stepping-stone runs of a million generations, which takes up to half an hour a case; its results are
 kept in benchmarks/output, so delete that folder to time it again. We ask for 0.1 on every estimate.
+Our time is that of the three marginal likelihoods, as a replicate of `simulate` has them, and then that of
+`compare`, which also gives a verdict. Without cases, it ends with the times of 20 `as-printed` replicates.
 """
 
 import json
@@ -14,16 +16,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from _measuring import SHARED_DATA, watching
+from _measuring import print_row, watching
+from threadpoolctl import threadpool_limits
 
 import bfexplorer as bf
 from bfexplorer.data.exports.mrbayes import stepping_stone_file
+from bfexplorer.inference.estimates import Evidence, Precision
 from bfexplorer.inference.warmup import warm_up
+from bfexplorer.models.sharing import MODELS
+from bfexplorer.studies.analysis import Analysis
 
-SIX_LOW = SHARED_DATA / "simulated" / "six_low.nex"
-CASES = ["figure1:2027", "figure1:2028", *[str(SIX_LOW)] * SIX_LOW.exists(), "as-printed:2027"]
+CASES = ["figure1:2027", "figure1:2028", "as-printed:2027", "as-printed:6"]  # the last is the slowest of 20
 OUTPUT = Path(__file__).parent / "output"
 
 
@@ -54,23 +60,45 @@ def mrbayes(case: str, genes: bf.GeneSet) -> dict[str, float]:
     return json.loads(saved.read_text())
 
 
+def marginal_likelihoods(genes: bf.GeneSet, seed: int) -> Evidence:
+    return Analysis().engine(genes, seed).evidence(MODELS, Precision(0.1))
+
+
+def with_verdict(genes: bf.GeneSet, seed: int) -> bf.Comparison:
+    return bf.compare(genes, se=0.1, seed=seed, jobs=1)
+
+
+def cpu_seconds(analyse: Callable[[bf.GeneSet, int], object], genes: bf.GeneSet, seeds: int = 5) -> float:
+    start = time.process_time()
+    for seed in range(seeds):
+        analyse(genes, seed)
+    return (time.process_time() - start) / seeds
+
+
 def main() -> None:
     warm_up()
+    with_verdict(genes_of("figure1:1"), 1)
+    columns = ["MrBayes", "Ours", "Ratio", "With the verdict", "Ratio", "MrBayes is off by", "Our errors"]
+    print_row("Data", *columns, header=True)
     for case in sys.argv[1:] or CASES:
         genes = genes_of(case)
-        theirs, times = mrbayes(case, genes), []
-        for seed in range(5):
-            start = time.process_time()
-            ours = bf.compare(genes, se=0.1, seed=seed, jobs=1).evidence.models
-            times.append(time.process_time() - start)
-        cpu, slow = statistics.mean(times), theirs["cpu"]
-        print(f"{Path(case).name}: MrBayes {slow:.0f} s, ours {cpu:.2f} s, ratio {slow / cpu:.0f}")
-        for name, estimate in ours.items():
-            print(
-                f"  {name:<13}{estimate}   MrBayes is off by {theirs[name] - estimate.log_ml:+.1f}",
-                flush=True,
-            )
+        theirs, ours = mrbayes(case, genes), marginal_likelihoods(genes, 0).models
+        times = [cpu_seconds(each, genes) for each in (marginal_likelihoods, with_verdict)]
+        print_row(
+            Path(case).name,
+            f"{theirs['cpu']:.0f} s",
+            *(f"{cpu:.3f} s | {theirs['cpu'] / cpu:.0f}" for cpu in times),
+            ", ".join(f"{theirs[name] - each.log_ml:+.1f}" for name, each in ours.items()),
+            ", ".join(f"{each.se:.2f}" for each in ours.values()),
+        )
+    if not sys.argv[1:]:
+        times = [cpu_seconds(marginal_likelihoods, genes_of(f"as-printed:{n}"), 1) for n in range(1, 21)]
+        print(
+            f"\nas-printed, seeds 1 to 20: median {statistics.median(times):.2f} s;",
+            *(f"{t:.1f}" for t in times),
+        )
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        main()

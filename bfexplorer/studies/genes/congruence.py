@@ -12,7 +12,7 @@ from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Folder
 from bfexplorer.execution.shelf import Entry
 from bfexplorer.execution.study import Unfinished, Work, key_of
-from bfexplorer.inference.estimates import BayesFactor
+from bfexplorer.inference.estimates import BayesFactor, Estimate
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE, parse_models
 from bfexplorer.models.substitution import GeneModels
@@ -113,10 +113,7 @@ class PairsStudy(GeneStudy[Congruence]):
                 continue
             concatenated, hetero = from_record(PairEstimates, entry.value, "a refined pair").estimates
             index = result.pair_index(*pair)
-            separate = (float(each[index]) for each in result.estimates(SEPARATE))
-            factor = BayesFactor.between(
-                hetero, replace(hetero, log_ml=next(separate), se=next(separate), bound=None)
-            )
+            factor = BayesFactor.between(hetero, Estimate(*result.separate[:, index].tolist()))
             result = result.with_pair(index, factor, hetero.se, concatenated)
         return result
 
