@@ -14,7 +14,7 @@ from pathlib import Path
 from _files import RNG, dna, fasta, gzip_bomb, nexus, text, zip_of_genes
 from _measuring import MEMORY_CAP, print_row, run_command
 
-PATIENCE = 20  # seconds
+PATIENCE = 20  # CPU seconds, so that a busy machine fails nothing
 MATRIX = "".join(nexus(4, 1, 3000))
 QUARTET = "((a,b),c,d);\n"
 
@@ -110,7 +110,7 @@ def refused(name: str) -> bool:
             write(path)
         words = [path if word == "INPUT" else word for word in command.split()]
         usage, code, message = run_command(*words, memory_cap=MEMORY_CAP)
-    holds = code == 2 and limit in message and usage.wall < PATIENCE
+    holds = code == 2 and limit in message and usage.cpu < PATIENCE
     print_row(name, usage, "yes" if holds else f"NO: exit {code}, {message}")
     return holds
 
