@@ -50,12 +50,12 @@ def main() -> int:
         for name, text in files.items():
             runs, estimate = mrbayes_runs(name, text), ours[name.removesuffix(".nex")]
             error = np.hypot(runs.std(ddof=1) / RUNS**0.5, estimate["se"])
-            worst = max(worst, abs(runs.mean() - estimate["log_ml"]) / error)
+            worst = np.maximum(worst, abs(runs.mean() - estimate["log_ml"]) / error)  # keeps a NaN
             print(
                 f"{model:9} {name:17} ours {estimate['log_ml']:.2f}  MrBayes {runs.mean():.2f} +- {error:.2f}"
             )
     print(f"Largest difference: {worst:.1f} standard errors")
-    return int(worst > 4)  # the errors come from few runs, so their tails are heavy
+    return int(not worst <= 4)  # the errors come from few runs, so their tails are heavy
 
 
 if __name__ == "__main__":

@@ -88,6 +88,13 @@ def test_mrbayes_takes_long_alignments_and_many_genes(awkward, tmp_path, genes, 
     assert "Marginal likelihood (ln)" in stepping_stone(large, tmp_path, model="JC")[0]
 
 
+@pytest.mark.parametrize("generations", [5000, 12_345])
+def test_mrbayes_finishes_two_runs_of_any_length(awkward, tmp_path, generations):
+    text = stepping_stone_file(awkward.select(genes="28S"), model="JC", generations=generations, seed=1)
+    save_files({"check.nex": text}, tmp_path)
+    assert "Marginal likelihood (ln)" in run(["mb", "check.nex"], tmp_path)
+
+
 def test_what_mrbayes_cannot_express_is_refused(awkward):
     with pytest.raises(InputError, match="uniform prior"):
         stepping_stone_file(awkward, model="JC+I", priors=Priors(invariant=(2, 5)))

@@ -56,9 +56,12 @@ def stepping_stone_file(
         raise InputError(f"Runs must be between 1 and 100, not {runs}.")
     plain = with_plain_names(gene_set)
     interval = min(100, generations // (10 * (STEPS + 1)))
+    tenth = (
+        generations // 10 // interval * interval
+    )  # MrBayes crashes if it compares runs between two samples
     sampling = (
         f"ss ngen={generations} nsteps={STEPS} nruns={runs} nchains=1 samplefreq={interval} "
-        f"printfreq={generations // 10} diagnfreq={generations // 10}"
+        f"printfreq={tenth} diagnfreq={tenth}"
     )
     model, parts = models_for(model, gene_set.alphabets), sharing.parts(range(len(plain.genes)))
     number = None if seed is None else (seed - 1) % (_MAX_INTEGER - 1) + 1
