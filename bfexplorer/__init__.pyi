@@ -58,7 +58,6 @@ from .plots.tree_length import treatment_trees as treatment_trees
 from .plots.tree_length import tree_length_plot as tree_length_plot
 from .plots.trees import ShownTree as ShownTree
 from .plots.trees import tree_plot as tree_plot
-from .reports.branch_sites import examine_branch as examine_branch
 from .reports.full_analysis import Report as Report
 from .reports.full_analysis import report as report
 from .reports.html_report import html_report as html_report
@@ -87,6 +86,7 @@ from .studies.genes.bootstrap import bootstrap_test as bootstrap_test
 from .studies.genes.branch_files import annotated_tree as annotated_tree
 from .studies.genes.branch_files import branch_files as branch_files
 from .studies.genes.branch_files import cleaned_files as cleaned_files
+from .studies.genes.branch_sites import examine_branch as examine_branch
 from .studies.genes.branches import branches as branches
 from .studies.genes.branches_result import Branches as Branches
 from .studies.genes.combinability import compare as compare

@@ -8,7 +8,7 @@ import pandas as pd
 from bfexplorer.data.names import counted, listing
 from bfexplorer.inference.estimates import BayesFactor
 from bfexplorer.plots.labels import short_labels
-from bfexplorer.reports.branch_sites import ARRANGEMENT_TITLES, decides
+from bfexplorer.studies.genes.branch_sites import ARRANGEMENT_TITLES, decides
 from bfexplorer.studies.genes.branches_result import Branches
 from bfexplorer.studies.genes.hypotheses_result import Hypotheses
 from bfexplorer.studies.genes.wording import READINGS

@@ -14,12 +14,12 @@ from bfexplorer.models.sharing import parse_models
 from bfexplorer.models.substitution import GeneModels
 from bfexplorer.outputs import save_file
 from bfexplorer.progress import part_of_the_work
-from bfexplorer.reports.branch_sites import examine_branch
 from bfexplorer.reports.findings import Findings, Found, headline, pairs_table
 from bfexplorer.reports.methods import methods_paragraph
 from bfexplorer.reports.saved_work import related_studies, saved_result
 from bfexplorer.results import Result
 from bfexplorer.studies.analysis import Analysis
+from bfexplorer.studies.genes.branch_sites import examine_branch
 from bfexplorer.studies.genes.branches import BranchesStudy
 from bfexplorer.studies.genes.branches_result import Branches
 from bfexplorer.studies.genes.combinability import CompareStudy, outgroup_clade
