@@ -12,7 +12,7 @@ from bfexplorer.simulation.partitions import TRUE_LENGTH, TRUE_TREE
 from bfexplorer.studies.tree_length.bias import BiasStudy
 from bfexplorer.studies.tree_length.study import PartitionedAnalysis
 
-RATES = str(Path(__file__).parents[1] / "data" / "rates_3_1_9.nex")
+RATES = str(Path(__file__).parents[2] / "data" / "rates_3_1_9.nex")
 MARSHALL = ["--model", "HKY+G", "--edge-prior", "exp:5.247", "--link", "frequencies"]
 MRBAYES = {"fixed": (0.782, 0.038), "multipliers": (0.659, 0.029), "unlinked": (0.664, 0.028)}
 
