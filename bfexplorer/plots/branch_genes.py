@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from typing import Any
 
 import holoviews as hv
 import numpy as np
-from bokeh.models import HoverTool
 from numpy.typing import NDArray
 
 from bfexplorer.errors import InputError
 from bfexplorer.inference.concordance import Kind
 from bfexplorer.plots.branch_tree import ARRANGEMENT_COLOURS, ARRANGEMENTS, BranchTree
-from bfexplorer.plots.gene_order import label_pixels, looked_up, name_layer
+from bfexplorer.plots.gene_order import label_pixels, looked_up
 from bfexplorer.plots.labels import short_labels
-from bfexplorer.plots.style import frame
-from bfexplorer.plots.theme import CONFLICT, INK
-from bfexplorer.plots.trees import bare, with_margins
+from bfexplorer.plots.marks import Box, Dot, Word, hover_tool
+from bfexplorer.plots.style import NO_AXES, figure
+from bfexplorer.plots.theme import CLEAR, CONFLICT, INK
 from bfexplorer.studies.genes.branches_result import Branches
 
 _MAX_NAMED = 30
@@ -41,19 +42,19 @@ class _GeneColumns:
     def gene_at(self, x: float) -> str | None:
         return self.names[math.floor(x)] if 0 <= x < len(self.names) else None
 
-    def _marks(self, above: float, below: float, selected: Sequence[str]) -> list[hv.Element]:
-        """Names under the columns if they fit; over them, a triangle for a suspect and a ring if chosen."""
-        names = [
-            (place + 0.5, below, label, 90.0, CONFLICT if gene in self._suspects else INK)
+    def _names(self, y: float) -> list[Word]:
+        """Under the columns, if they fit."""
+        return [
+            Word(place + 0.5, y, label, _FONT, "right", CONFLICT if gene in self._suspects else INK, 90)
             for place, (gene, label) in enumerate(zip(self._order, self._labels, strict=False))
         ]
-        suspects = [(place + 0.5, above) for place, gene in enumerate(self._order) if gene in self._suspects]
-        chosen = [(place + 0.5, above) for place, name in enumerate(self.names) if name in selected]
-        return [
-            name_layer(names, _FONT, "right"),
-            hv.Points(suspects).opts(marker="inverted_triangle", size=8, color=CONFLICT),
-            hv.Points(chosen).opts(size=12, fill_color=None, line_color=INK, line_width=2),
-        ]
+
+    def _flags(self, y: float, selected: Sequence[str]) -> list[Dot]:
+        """Over the columns: a triangle for a suspect, and a ring if chosen."""
+        suspects = [place + 0.5 for place, gene in enumerate(self._order) if gene in self._suspects]
+        chosen = [place + 0.5 for place, name in enumerate(self.names) if name in selected]
+        triangles = [Dot(x, y, CONFLICT, marker="inverted_triangle") for x in suspects]
+        return triangles + [Dot(x, y, size=12, hollow=True, width=2) for x in chosen]
 
 
 class BranchGenes(_GeneColumns):
@@ -65,32 +66,30 @@ class BranchGenes(_GeneColumns):
         own, first, second = support[deciding].T
         order = deciding[np.lexsort((second - first, -own.round(2)))]
         super().__init__(result, order)
-        self._support = support[order].astype(float)
+        self._support = support[order]
 
     def plot(self, selected: Sequence[str] = ()) -> hv.Overlay:
         count = len(self.names)
-        gap, left = 0.06 * (count <= 60), np.arange(count)
-        tops = self._support.cumsum(axis=1)
-        words = [" / ".join(f"{each:.2f}" for each in row) for row in self._support]
-        hover = HoverTool(tooltips=[("Gene", "@gene"), ("Support", "@support")], limit=1, visible=False)
-        bars = [
-            hv.Rectangles(
-                (left + gap, top - own, left + 1 - gap, top, self.names, words), vdims=["gene", "support"]
-            ).opts(fill_color=colour, line_color=None if gap else colour, line_width=0.5, tools=[hover])
-            for top, own, colour in zip(tops.T, self._support.T, ARRANGEMENT_COLOURS, strict=True)
-        ]
-        layers = [*bars, *self._marks(1.06, -0.03, selected)]
+        gap, bars = 0.06 * (count <= 60), []
+        for place, (name, shares) in enumerate(zip(self.names, self._support.tolist(), strict=True)):
+            hover = {"Gene": name, "Support": " / ".join(f"{each:.2f}" for each in shares)}
+            left, right, ends = place + gap, place + 1 - gap, pairwise(accumulate(shares, initial=0.0))
+            bars += [
+                Box(left, low, right, high, colour, outline=CLEAR if gap else colour, width=0.5, hover=hover)
+                for (low, high), colour in zip(ends, ARRANGEMENT_COLOURS, strict=True)
+            ]
         below = label_pixels(self._labels, _FONT) + 12
-        axis = {"xaxis": None} if self._labels else {"xlabel": "Genes, in rank order"}
-        options = frame(
+        axis: dict[str, Any] = {"xaxis": None} if self._labels else {"xlabel": "Genes, in rank order"}
+        return figure(
+            [bars, self._names(-0.03), self._flags(1.06, selected)],
             200 + round(below if self._labels else 44),
             xlim=(-0.01 * count, 1.01 * max(count, 1)),
             ylim=(0, 1.12),
             ylabel="Support",
             yticks=[0, 0.5, 1],
+            margins={"bottom": below},
             **axis,
         )
-        return with_margins(hv.Overlay([each for each in layers if len(each)]).opts(**options), bottom=below)
 
 
 class GeneMap(_GeneColumns):
@@ -120,27 +119,26 @@ class GeneMap(_GeneColumns):
         row_pixels = float(np.clip(400 / rows, 11, 36))
         branches = [self._result.survey.branches[number - 1] for number in self.branches]
         titles = [f"#{number}: {each.kind}" for number, each in zip(self.branches, branches, strict=True)]
-        hover = HoverTool(
-            tooltips=[("Gene", "$x{gene}"), ("Branch", "$y{branch}"), ("Favours", "@image{meaning}")],
+        hover = hover_tool(
+            [("Gene", "$x{gene}"), ("Branch", "$y{branch}"), ("Favours", "@image{meaning}")],
             formatters={"$x": looked_up(self.names), "$y": looked_up(titles), "@image": looked_up(_MEANINGS)},
-            visible=False,
         )
         image = hv.Image(self._codes, bounds=(0, -rows, count, 0), vdims="favours").opts(
             cmap=_SHADES, clim=(-0.5, len(_SHADES) - 0.5), tools=[hover]
         )
-        numbers = [
-            (-0.02 * count, -place - 0.5, f"#{number}", 0.0, CONFLICT if each.kind == Kind.LOPSIDED else INK)
-            for place, (number, each) in enumerate(zip(self.branches, branches, strict=True))
-        ]
-        marks = self._marks(8 / row_pixels, -rows - 5 / row_pixels, selected)
+        words, font = self._names(-rows - 5 / row_pixels), _FONT + (row_pixels > 14)
+        for place, (number, each) in enumerate(zip(self.branches, branches, strict=True)):
+            colour = CONFLICT if each.kind == Kind.LOPSIDED else INK
+            words.append(Word(-0.02 * count, -place - 0.5, f"#{number}", font, "right", colour))
         below = label_pixels(self._labels, _FONT) + 10
-        drawing = bare(
-            [image, name_layer(numbers, _FONT + (row_pixels > 14), "right"), *marks],
-            (-0.015 * count, 1.015 * count),
-            (-rows, 16 / row_pixels),
-            height=round(rows * row_pixels + 22 + below),
+        return figure(
+            [image, words, self._flags(8 / row_pixels, selected)],
+            round(rows * row_pixels + 22 + below),
+            xlim=(-0.015 * count, 1.015 * count),
+            ylim=(-rows, 16 / row_pixels),
+            margins={"left": 36, "bottom": below},
+            **NO_AXES,
         )
-        return with_margins(drawing, left=36, bottom=below)
 
 
 def branch_genes(result: Branches, *, branch: int) -> hv.Overlay:

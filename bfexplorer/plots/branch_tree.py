@@ -2,22 +2,20 @@
 
 import holoviews as hv
 import numpy as np
-from bokeh.models import HoverTool
 
 from bfexplorer.data.names import counted
 from bfexplorer.errors import InputError
 from bfexplorer.inference.concordance import Kind
 from bfexplorer.plots.labels import short_labels
+from bfexplorer.plots.marks import Box, Dot, Word, joined
+from bfexplorer.plots.style import NO_AXES, figure
 from bfexplorer.plots.theme import BLUE, CONFLICT, GREEN, INK, ORANGE
 from bfexplorer.plots.trees import (
     CHARACTER_PIXELS,
     NAME_CHARACTERS,
     ShownTree,
-    bare,
     place_nodes,
-    text_layer,
     tree_plot,
-    with_margins,
 )
 from bfexplorer.studies.genes.branches_result import Branches
 
@@ -25,12 +23,12 @@ ARRANGEMENTS = ("This tree", "Rival 1", "Rival 2")
 # The third is dark, so that it differs from the first to those who see no red.
 ARRANGEMENT_COLOURS = (BLUE, ORANGE, "#A02C62")
 
-# Shape repeats what colour says: the marker, its fill and its pixels.
+# Shape repeats what colour says.
 _KINDS = {
-    Kind.AGREE: ("circle", INK, 9),
-    Kind.SCATTERED: ("square", GREEN, 12),
-    Kind.LOPSIDED: ("diamond", CONFLICT, 16),
-    Kind.UNDECIDED: ("circle", None, 11),
+    Kind.AGREE: Dot(size=9, width=1.5),
+    Kind.SCATTERED: Dot(colour=GREEN, size=12, marker="square", width=1.5),
+    Kind.LOPSIDED: Dot(colour=CONFLICT, size=16, marker="diamond", width=1.5),
+    Kind.UNDECIDED: Dot(size=11, hollow=True, width=1.5),
 }
 _ROW_PIXELS = 24
 # As shares of the width left of the names: where the last node is, the gap after it, and a bar's length.
@@ -70,69 +68,53 @@ class BranchTree:
 
     def plot(self, selected: int | None = None) -> hv.Overlay:
         labels, tips = short_labels(self._result.names.tips, NAME_CHARACTERS), self._present.bit_count()
-        lines, names = [], []
+        lines, words = [], []
         for clade, node in self._nodes.items():
             start = self._x[node.parent]
-            lines.append((start, self._nodes[node.parent].lane, start, node.lane))
-            lines.append((start, node.lane, self._x[clade], node.lane))
+            corners = (start, self._nodes[node.parent].lane), (start, node.lane), (self._x[clade], node.lane)
+            lines += joined(corners, INK, 1.2)
             if clade.bit_count() == 1:
-                names.append((1.015, node.lane, labels[clade.bit_length() - 1]))
+                words.append(Word(1.015, node.lane, labels[clade.bit_length() - 1], 13))
+        margins = {"right": (max(len(word.text) for word in words) + 1) * CHARACTER_PIXELS}
+
+        bars, dots, boxes = [], [], []
+        for number, (x, y) in self.points.items():
+            bars += self._bar(number)
+            dots.append(_KINDS[self._result.survey.branches[number - 1].kind]._replace(x=x, y=y))
+            words.append(Word(x + _GAP + _BAR + 0.01, y, f"#{number}", 11))
+            if number == selected:
+                boxes.append(Box(x - 0.035, y - 0.46, 1.0, y + 0.46, BLUE, alpha=0.2))
+
         below = tips <= _KEY_BELOW_UP_TO
         key_top = -tips - 0.1 if below else 1.1 + 3 * _KEY_ROW
-        bottom, top = (key_top - 3 * _KEY_ROW - 0.5, 0.5) if below else (0.5 - tips, key_top + 0.5)
-        chosen = [
-            (x - 0.035, y - 0.46, 1.0, y + 0.46)
-            for number, (x, y) in self.points.items()
-            if number == selected
-        ]
-        layers = [
-            hv.Rectangles(chosen).opts(fill_color=BLUE, fill_alpha=0.2, line_color=None),
-            hv.Segments(lines).opts(color=INK, line_width=1.2),
-            self._bars(),
-            *self._kinds(key_top),
-            *self._key(key_top),
-            text_layer([(x + _GAP + _BAR + 0.01, y, f"#{n}") for n, (x, y) in self.points.items()], 11),
-            text_layer(names, 13),
-        ]
-        drawing = bare(layers, (-0.04, 1.02), (bottom, top), height=round(_ROW_PIXELS * (top - bottom)) + 10)
-        return with_margins(drawing, right=(max(len(name) for *_, name in names) + 1) * CHARACTER_PIXELS)
-
-    def _bars(self) -> hv.Rectangles:
-        rows = []
-        for number, (x, y) in self.points.items():
-            finding = self._result.survey.branches[number - 1]
-            found = finding.concordance
-            ends = x + _GAP + _BAR * np.cumsum([0, *found.shares])
-            title = f"#{number}: {finding.kind}, in {counted(found.genes, 'gene')}"
-            shares = " / ".join(f"{share:.0%}" for share in found.shares)
-            rows += [
-                (ends[place], y - _HALF_BAR, ends[place + 1], y + _HALF_BAR, colour, title, shares)
-                for place, colour in enumerate(ARRANGEMENT_COLOURS)
-            ]
-        hover = HoverTool(tooltips=[("Branch", "@title"), ("Shares", "@shares")], limit=1, visible=False)
-        return hv.Rectangles(rows, vdims=["colour", "title", "shares"]).opts(
-            color="colour", line_color=None, tools=[hover]
+        rows = key_top - _KEY_ROW * np.arange(len(_KINDS))
+        for y, (kind, dot) in zip(rows, _KINDS.items(), strict=True):
+            dots.append(dot._replace(x=0.01, y=y))
+            words.append(Word(0.06, y, str(kind), 12))
+        for y, name, colour in zip(rows, ARRANGEMENTS, ARRANGEMENT_COLOURS, strict=False):
+            boxes.append(Box(0.5, y - 0.2, 0.55, y + 0.2, colour))
+            words.append(Word(0.57, y, name.lower(), 12))
+        bottom, top = (rows[-1] - 0.5, 0.5) if below else (0.5 - tips, key_top + 0.5)
+        return figure(
+            [boxes, lines, bars, dots, words],
+            round(_ROW_PIXELS * (top - bottom)) + 10,
+            xlim=(-0.04, 1.02),
+            ylim=(bottom, top),
+            margins=margins,
+            **NO_AXES,
         )
 
-    def _kinds(self, key_top: float) -> list[hv.Element]:
-        branches = self._result.survey.branches
+    def _bar(self, number: int) -> list[Box]:
+        (x, y), finding = self.points[number], self._result.survey.branches[number - 1]
+        found = finding.concordance
+        ends = x + _GAP + _BAR * np.cumsum([0, *found.shares])
+        hover = {
+            "Branch": f"#{number}: {finding.kind}, in {counted(found.genes, 'gene')}",
+            "Shares": " / ".join(f"{share:.0%}" for share in found.shares),
+        }
         return [
-            hv.Points(
-                [point for number, point in self.points.items() if branches[number - 1].kind == kind]
-                + [(0.01, key_top - place * _KEY_ROW)]
-            ).opts(marker=marker, size=size, fill_color=fill, line_color=fill or INK, line_width=1.5)
-            for place, (kind, (marker, fill, size)) in enumerate(_KINDS.items())
-        ]
-
-    @staticmethod
-    def _key(top: float) -> list[hv.Element]:
-        rows = top - _KEY_ROW * np.arange(4)
-        swatches = [(0.5, y - 0.2, 0.55, y + 0.2, c) for y, c in zip(rows, ARRANGEMENT_COLOURS, strict=False)]
-        words = [(0.06, y, str(kind)) for y, kind in zip(rows, _KINDS, strict=True)]
-        words += [(0.57, y, name.lower()) for y, name in zip(rows, ARRANGEMENTS, strict=False)]
-        return [
-            hv.Rectangles(swatches, vdims="colour").opts(color="colour", line_color=None),
-            text_layer(words, 12),
+            Box(ends[place], y - _HALF_BAR, ends[place + 1], y + _HALF_BAR, colour, hover=hover)
+            for place, colour in enumerate(ARRANGEMENT_COLOURS)
         ]
 
 

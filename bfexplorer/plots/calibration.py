@@ -5,13 +5,15 @@ import math
 import holoviews as hv
 import numpy as np
 
-from bfexplorer.plots.style import frame
-from bfexplorer.plots.theme import BLUE, INK, MODEL_COLOURS, PINK
+from bfexplorer.plots.marks import Dot, Key, Line, hover_tool
+from bfexplorer.plots.style import curve, figure
+from bfexplorer.plots.theme import BLUE, CLEAR, INK, MODEL_COLOURS, PINK
 from bfexplorer.studies.calibration.result import Calibration
 from bfexplorer.studies.calibration.significance import DissonanceTest
 from bfexplorer.studies.calibration.statistics import expected_share
 
 RELIABILITY_REACH = 8.0  # beyond this log Bayes factor, theory says all or none
+_OWN = Line(colour=PINK, width=3)  # the value of the user's genes
 _ROUND_VALUES = [step * 10**power for power in range(8) for step in (1, 3)]
 
 
@@ -38,27 +40,32 @@ def calibration_densities(calibration: Calibration, *, height: int = 320) -> hv.
         model: 100 * np.histogram(values, edges)[0] / max(len(values), 1) for model, values in scaled.items()
     }
     top = 1.08 * max(1.0, *(share.max() for share in shares.values()))
-    x = hv.Dimension("scaled_log_bf", label=f"log Bayes factor, {calibration.direction}")
-    y = hv.Dimension("percent", label="% of simulated data sets")
 
-    layers = []
+    samples: dict[str, Dot | Line] = {}
+    areas, outlines = [], []
     for (model, share), dash in zip(shares.items(), ("solid", "dashed"), strict=True):
-        colour, outline = MODEL_COLOURS[model], (np.repeat(edges, 2)[1:-1], np.repeat(share, 2))
-        layers += [
-            hv.Area(outline, x, y).opts(color=colour, fill_alpha=0.3, line_width=0),
-            hv.Curve(outline, x, y, label=f"{model.upper()} is true").opts(color=colour, line_dash=dash),
-        ]
+        samples[f"{model.upper()} is true"] = look = Line(colour=MODEL_COLOURS[model], width=2, dash=dash)
+        steps = np.repeat(edges, 2)[1:-1], np.repeat(share, 2)
+        areas.append(hv.Area(steps).opts(fill_color=look.colour, fill_alpha=0.3, line_width=0))
+        outlines.append(curve(*steps, look))
     interval = np.arcsinh(calibration.cutoff_interval or [])
-    cutoff = np.arcsinh([sum(calibration.cutoff) / 2] if calibration.cutoff else [])
-    layers += [
-        hv.Area((interval, np.full(len(interval), top)), x, y).opts(color=INK, fill_alpha=0.2, line_width=0),
-        _upright(cutoff, top, x, y, "cutoff, with 95% interval").opts(color=INK, line_width=2),
-        _upright(np.zeros(1), top, x, y, "zero").opts(color=INK, line_width=1, line_dash="dotted"),
-    ]
+    areas.append(
+        hv.Area((interval, np.full(len(interval), top))).opts(fill_color=INK, fill_alpha=0.2, line_width=0)
+    )
+    cutoff = math.asinh(sum(calibration.cutoff) / 2) if calibration.cutoff else math.nan
+    uprights = {"cutoff, with 95% interval": (cutoff, Line(width=2)), "zero": (0.0, Line(dash="dotted"))}
     if calibration.observed:
-        layers.append(_upright(own, top, x, y, "your genes").opts(color=PINK, line_width=3))
-    limits = {"xlim": (edges[0], edges[-1]), "ylim": (0, top), "xticks": _ticks(edges[0], edges[-1])}
-    return hv.Overlay(layers).opts(**frame(height, legend_position="right", **limits))
+        uprights["your genes"] = own[0], _OWN
+    return figure(
+        [*areas, *outlines, [_upright(look, x, top) for x, look in uprights.values()]],
+        height,
+        key=Key(samples | {label: look for label, (_, look) in uprights.items()}),
+        xlim=(edges[0], edges[-1]),
+        ylim=(0, top),
+        xticks=_ticks(edges[0], edges[-1]),
+        xlabel=f"log Bayes factor, {calibration.direction}",
+        ylabel="% of simulated data sets",
+    )
 
 
 def reliability_plot(calibration: Calibration, *, height: int = 280) -> hv.Overlay:
@@ -71,23 +78,29 @@ def reliability_plot(calibration: Calibration, *, height: int = 280) -> hv.Overl
     Returns:
         A HoloViews plot, to show or to give to `save_figure`.
     """
-    x = hv.Dimension("log_bf", label=f"log Bayes factor, {calibration.direction}")
-    y = hv.Dimension("share", label=f"% from {calibration.models[0].upper()}")
     bins = [each for each in calibration.reliability if abs(each.log_bf) < RELIABILITY_REACH]
     grid = np.linspace(-RELIABILITY_REACH, RELIABILITY_REACH, 81)
     theory = expected_share(grid, *(max(len(values), 1) for values in calibration.log_bf.values()))
+    found, expected = Dot(colour=MODEL_COLOURS[calibration.models[0]]), Line(width=2)
     points = [(each.log_bf, 100 * each.share, each.data_sets) for each in bins]
-    intervals = [(each.log_bf, 100 * each.low, each.log_bf, 100 * each.high) for each in bins]
-    colour = MODEL_COLOURS[calibration.models[0]]
-    layers = [
-        hv.Curve((grid, 100 * theory), x, y, label="theory").opts(color=INK),
-        hv.Segments(intervals, [x, y, "same_log_bf", "high"]).opts(color=colour, line_width=1.5),
-        hv.Scatter(points, x, [y, ("data_sets", "data sets")], label="found, with 95% interval").opts(
-            color=colour, size=8, tools=["hover"]
-        ),
+    bars = [
+        Line(each.log_bf, 100 * each.low, each.log_bf, 100 * each.high, found.colour, 1.5) for each in bins
     ]
-    limits = {"xlim": (-RELIABILITY_REACH, RELIABILITY_REACH), "ylim": (-4, 104)}
-    return hv.Overlay(layers).opts(**frame(height, legend_position="top_left", show_grid=True, **limits))
+    hover = hover_tool([("Log Bayes factor", "@x{0.0}"), ("Share", "@y{0}%"), ("Data sets", "@data_sets")])
+    return figure(
+        [
+            curve(grid, 100 * theory, expected),
+            bars or [Line()],  # a live plot keeps its layers
+            hv.Points(points, vdims="data_sets").opts(**found.style(), tools=[hover]),
+        ],
+        height,
+        key=Key({"theory": expected, "found, with 95% interval": found}, "top_left"),
+        xlim=(-RELIABILITY_REACH, RELIABILITY_REACH),
+        ylim=(-4, 104),
+        xlabel=f"log Bayes factor, {calibration.direction}",
+        ylabel=f"% from {calibration.models[0].upper()}",
+        show_grid=True,
+    )
 
 
 def dissonance_test_plot(test: DissonanceTest, *, height: int = 260) -> hv.Overlay:
@@ -102,22 +115,23 @@ def dissonance_test_plot(test: DissonanceTest, *, height: int = 260) -> hv.Overl
     """
     end = 1.05 * max(test.observed, *test.simulated, 0.01)
     counts, edges = np.histogram(test.simulated, 40, (0, end))
-    x, y = hv.Dimension("dissonance"), hv.Dimension("count", label="simulated data sets")
     top = 1.08 * max(counts.max(), 1)
-    layers = [
-        hv.Histogram((edges, counts), kdims=x, vdims=y, label="simulated on one topology").opts(
-            color=BLUE, line_width=0
+    bars = hv.Histogram((edges, counts)).opts(fill_color=BLUE, line_color=CLEAR)
+    return figure(
+        [bars, [_upright(_OWN, test.observed, top)]],
+        height,
+        key=Key(
+            {"simulated on one topology": Dot(colour=BLUE, size=14, marker="square"), "your genes": _OWN}
         ),
-        _upright(np.array([test.observed]), top, x, y, "your genes").opts(color=PINK, line_width=3),
-    ]
-    return hv.Overlay(layers).opts(
-        **frame(height, legend_position="right", xlim=(-end / 50, end), ylim=(0, top))
+        xlim=(-end / 50, end),
+        ylim=(0, top),
+        xlabel="dissonance",
+        ylabel="simulated data sets",
     )
 
 
-def _upright(position: np.ndarray, top: float, x: hv.Dimension, y: hv.Dimension, label: str) -> hv.Curve:
-    """A vertical line at one position or none. Unlike a VLine, it has a place in the legend."""
-    return hv.Curve((np.repeat(position, 2), np.tile([0, top], len(position))), x, y, label=label)
+def _upright(look: Line, x: float, top: float) -> Line:
+    return look._replace(x0=x, y0=0, x1=x, y1=top)
 
 
 def _ticks(low: float, high: float) -> list[tuple[float, str]]:

@@ -1,11 +1,9 @@
 """Figure 2 of Neupane et al. 2019: genes on a circle, joined where they conflict."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import holoviews as hv
 import numpy as np
-from bokeh.models import HoverTool
 from numpy.typing import NDArray
 
 from bfexplorer.data.names import find_names
@@ -17,12 +15,11 @@ from bfexplorer.plots.gene_order import (
     group_colour,
     label_pixels,
     name_colours,
-    name_layer,
 )
 from bfexplorer.plots.labels import short_labels
-from bfexplorer.plots.style import KeepSquare, no_wheel_zoom
-from bfexplorer.plots.theme import BLUE, CONFLICT, INK, SEQUENTIAL
-from bfexplorer.plots.trees import bare
+from bfexplorer.plots.marks import Dot, Line, Word, hover_tool, joined
+from bfexplorer.plots.style import NO_AXES, figure
+from bfexplorer.plots.theme import BLUE, CLEAR, CONFLICT, INK, SEQUENTIAL
 from bfexplorer.studies.genes.congruence_result import Congruence
 from bfexplorer.studies.genes.verdicts import STRONG
 
@@ -64,6 +61,7 @@ class CongruenceGraph:
         self._strong = self._clashes | (self._log_bf <= level - STRONG)
         conflicts = np.flatnonzero(congruence.conflicts(model, over, threshold))
         self._lines = conflicts[np.lexsort((self._log_bf[conflicts], ~self._strong[conflicts]))[:MAX_LINES]]
+        self._ends = np.column_stack([side[self._lines] for side in congruence.pairs])  # two genes a line
 
     def at(self, x: float, y: float) -> tuple[str, ...]:
         """The gene whose dot or label is at this point, or the two whose line is, or none."""
@@ -72,7 +70,7 @@ class CongruenceGraph:
         beyond = np.hypot(x, y) > 1 and np.abs(np.angle(complex(x, y) / np.exp(1j * self._angles))).min()
         if distances.min() < (self._dot / 2 + 3) * self._pixel or 0 < beyond < min(self._step / 2, 0.25):
             return (names[distances.argmin()],)
-        first, second = (side[self._lines] for side in self._congruence.pairs)
+        first, second = self._ends.T
         starts, spans = self.points[first], self.points[second] - self.points[first]
         along = np.clip(((point - starts) * spans).sum(axis=1) / (spans**2).sum(axis=1), 0, 1)
         misses = np.linalg.norm(starts + along[:, None] * spans - point, axis=1)
@@ -81,36 +79,23 @@ class CongruenceGraph:
         return names[first[misses.argmin()]], names[second[misses.argmin()]]
 
     def plot(self, selected: Sequence[str] = ()) -> hv.Overlay:
-        reach = HEIGHT / 2 * self._pixel
-        strong = self._strong[self._lines]
+        genes = find_names(selected, self._congruence.names, "gene") if selected else []
+        rings = [Dot(x, y, BLUE, self._dot + 8) for x, y in self.points[genes]]
+        layers = [self._conflicts(), self._arcs() + self._lines_of(genes), rings, self._dots(), self._names()]
+        return figure(layers, HEIGHT, square=HEIGHT / 2 * self._pixel, **NO_AXES)
+
+    def _conflicts(self) -> list[Line]:
+        """The strongest come last, and so are on top."""
         faint = float(np.clip(6.5 / np.sqrt(len(self._lines) + 1), 0.08, 0.9))
         width = 2.5 if len(self._lines) < 30 else 1.2
-        layers = [
-            self._segments(self._lines[~strong]).opts(
-                color=INK, line_width=0.7 * width, line_alpha=0.7 * faint
-            ),
-            self._segments(self._lines[strong]).opts(color=CONFLICT, line_width=width, line_alpha=faint),
-            self._arcs(),
-            *self._marks(selected),
-            self._dots(),
-            *self._names(),
-        ]
-        drawing = bare(layers, (-reach, reach), (-reach, reach), height=HEIGHT)
-        return drawing.opts(hooks=[KeepSquare(reach), no_wheel_zoom], toolbar=None, active_tools=[])
-
-    def _segments(self, lines: NDArray[np.intp]) -> hv.Segments:
-        names = self._congruence.names
-        first, second = (side[lines] for side in self._congruence.pairs)
-        pairs = [f"{names[a]} and {names[b]}" for a, b in zip(first, second, strict=True)]
-        findings = [self._worded(line) + "; clades conflict" * bool(self._clashes[line]) for line in lines]
-        columns = (*self.points[first].T, *self.points[second].T, pairs, findings)
-        hover = HoverTool(
-            tooltips=[("Genes", "@pair"), ("Log Bayes factor", "@finding")],
-            line_policy="none",
-            limit=1,
-            visible=False,
-        )
-        return hv.Segments(columns, vdims=["pair", "finding"]).opts(tools=[hover])
+        names, points, lines = self._congruence.names, self.points.tolist(), []
+        for pair, (a, b) in zip(self._lines.tolist(), self._ends.tolist(), strict=True):
+            finding = self._worded(pair) + "; clades conflict" * bool(self._clashes[pair])
+            hover = {"Genes": f"{names[a]} and {names[b]}", "Log Bayes factor": finding}
+            colour, weight = (CONFLICT, 1.0) if self._strong[pair] else (INK, 0.7)
+            (x0, y0), (x1, y1) = points[a], points[b]
+            lines.append(Line(x0, y0, x1, y1, colour, weight * width, alpha=weight * faint, hover=hover))
+        return lines[::-1]
 
     def _worded(self, pair: int) -> str:
         if self._topological:
@@ -120,52 +105,45 @@ class CongruenceGraph:
 
     def _dots(self) -> hv.Points:
         congruence = self._congruence
-        hover = HoverTool(tooltips=[("Gene", "@gene"), ("Information", "@information{0}%")], visible=False)
+        hover = hover_tool([("Gene", "@gene"), ("Information", "@information{0}%")])
         columns = (*self.points.T, congruence.information, list(congruence.names))
         return hv.Points(columns, vdims=["information", "gene"]).opts(
             color="information",
             cmap=SEQUENTIAL,
             clim=(0, 100),
             size=self._dot,
-            line_color=INK if self._dot > 5 else None,
+            line_color=INK if self._dot > 5 else CLEAR,
             tools=[hover],
             **colour_key("Information (%)"),
         )
 
-    def _arcs(self) -> hv.Segments:
+    def _arcs(self) -> list[Line]:
         groups, radius = self._order.groups, 1 + (self._dot / 2 + 5) * self._pixel
         ends = [self._angles[self._order.genes[[start, end - 1]]] for start, end in groups if end - start > 1]
         margin = min(self._step / 2, 0.1)
-        pieces = [
-            (*start, *end, group_colour(number))
-            for number, (first, last) in enumerate(ends if len(groups) > 1 else [])
-            for start, end in pairwise(radius * _on_circle(np.linspace(first + margin, last - margin, 40)))
-        ]
-        return hv.Segments(pieces, vdims="colour").opts(color="colour", line_width=3)
+        arcs = []
+        for number, (first, last) in enumerate(ends if len(groups) > 1 else []):
+            corners = radius * _on_circle(np.linspace(first + margin, last - margin, 40))
+            arcs += joined(corners.tolist(), group_colour(number), 3)
+        return arcs
 
-    def _marks(self, selected: Sequence[str]) -> list[hv.Element]:
-        if not selected:
-            return []
-        genes = find_names(selected, self._congruence.names, "gene")
-        first, second = (side[self._lines] for side in self._congruence.pairs)
-        own = np.isin(first, genes).astype(int) + np.isin(second, genes) == len(genes)
-        lines = np.hstack([self.points[first[own]], self.points[second[own]]])
-        return [
-            hv.Segments(lines).opts(color=BLUE, line_width=3 if len(lines) < 10 else 1),
-            hv.Points(self.points[genes]).opts(size=self._dot + 8, color=BLUE),
-        ]
+    def _lines_of(self, genes: Sequence[int]) -> list[Line]:
+        """Those of one chosen gene, or the one between two."""
+        own = self._ends[np.isin(self._ends, genes).sum(axis=1) == len(genes)] if genes else []
+        width = 3 if len(own) < 10 else 1
+        return [line for ends in own for line in joined(self.points[ends], BLUE, width)]
 
-    def _names(self) -> list[hv.Element]:
+    def _names(self) -> list[Word]:
         if not self._labels:
             return []
         x, y = self.points.T * (1 + (self._dot / 2 + 11) * self._pixel)
         radial = len(x) > _MAX_LEVEL_LABELS
         turns = (np.degrees(self._angles) + 180 * (x < 0)) % 360 * radial
         colours = name_colours(self._congruence.names, self._congruence)
-        rows = list(zip(x, y + 0.03 * y * (not radial), self._labels, turns, colours, strict=True))
+        rows = zip(x, y + 0.03 * y * (not radial), self._labels, colours, turns, strict=True)
         return [
-            name_layer([rows[gene] for gene in np.flatnonzero(side)], self._font, align)
-            for side, align in ((x >= 0, "left"), (x < 0, "right"))
+            Word(across, up, label, self._font, "left" if across >= 0 else "right", colour, turn)
+            for across, up, label, colour, turn in rows
         ]
 
 
@@ -178,6 +156,9 @@ def congruence_graph(
     are drawn. Arcs mark the groups, and outliers have orange names.
 
     Args:
+        congruence: What `compare_pairs` returned.
+        model: The first model of the comparison shown.
+        over: The second.
         threshold: The log Bayes factor that `model` needs; by default, that of the analysis.
 
     Returns:

@@ -6,7 +6,6 @@ from typing import Any
 
 import holoviews as hv
 import numpy as np
-from bokeh.models import HoverTool
 from holoviews.plotting.util import polylinear_gradient
 
 from bfexplorer.data.names import find_names
@@ -20,12 +19,12 @@ from bfexplorer.plots.gene_order import (
     label_pixels,
     looked_up,
     name_colours,
-    name_layer,
     spread,
 )
 from bfexplorer.plots.labels import short_labels
+from bfexplorer.plots.marks import Dot, Line, Word, hover_tool, joined
+from bfexplorer.plots.style import NO_AXES, figure
 from bfexplorer.plots.theme import DIVERGING, INK
-from bfexplorer.plots.trees import bare
 from bfexplorer.studies.genes.congruence_result import Congruence
 from bfexplorer.studies.genes.verdicts import VERY_STRONG
 
@@ -33,6 +32,7 @@ MAX_CELLS = 500  # along a side; with more genes a cell is the mean of a block o
 _BOUNDS = {None: "an estimate", Bound.LOWER: "a lower bound", Bound.UPPER: "an upper bound"}
 _MAX_LABELS = 34
 _MAX_DOTTED = 130
+_DARK = "#222222"  # on the cells, whatever the theme
 _WIDTH, _HEIGHT = 380, HEIGHT - 60  # the pixels expected for the cells and their names
 
 
@@ -68,23 +68,15 @@ class CongruenceMap:
         rows = spread([place + 0.5 for place in places], (font + 1) * down * (not every), count)
 
         colours = name_colours([self._names[place] for place in places], self._congruence)
-        names = []
+        names, lines = [], self._group_bars(-4 * across) + self._frame(selected)
         for place, row, label, colour in zip(places, rows, labels, colours, strict=True):
-            names.append((-(10 if every else 18) * across, -row, label, 0.0, colour))
-            names += [(place + 0.5, -count - 5 * down, label, 90.0, colour)] * every
-        layers = [
-            self._image(),
-            self._group_bars(-4 * across),
-            *self._marks(selected),
-            name_layer(names, font, "right"),
-        ]
-        if not every:
-            leaders = [
-                (-17 * across, -row, -7 * across, -place - 0.5)
-                for row, place in zip(rows, places, strict=True)
-            ]
-            layers.append(hv.Segments(leaders).opts(color=INK, line_width=0.7))
-        return bare(layers, (-room * across, count), (-count - below * down, 5 * down), height=HEIGHT)
+            names.append(Word(-(10 if every else 18) * across, -row, label, font, "right", colour))
+            if every:
+                names.append(Word(place + 0.5, -count - 5 * down, label, font, "right", colour, 90))
+            else:
+                lines.append(Line(-17 * across, -row, -7 * across, -place - 0.5, INK, 0.7))
+        limits: dict[str, Any] = {"xlim": (-room * across, count), "ylim": (-count - below * down, 5 * down)}
+        return figure([self._image(), self._clashes(), lines, names], HEIGHT, **limits, **NO_AXES)
 
     def _image(self) -> hv.Image:
         count, order = len(self._names), self._order.genes
@@ -107,36 +99,39 @@ class CongruenceMap:
             image = hv.Image(np.dstack([values, table]), bounds=image.bounds, vdims=["log_bf", "bound"])
             tooltips.append(("Which is", "@bound{words}"))
         formatters: Any = {"$x": name, "$y": name, "@bound": looked_up([*_BOUNDS.values()])}
-        hover = HoverTool(tooltips=tooltips, formatters=formatters, visible=False)
         return image.opts(
             cmap=list(polylinear_gradient(list(DIVERGING), 61)),
             clim=(self._threshold - VERY_STRONG, self._threshold + VERY_STRONG),
-            tools=[hover],
+            tools=[hover_tool(tooltips, formatters=formatters)],
             **colour_key(f"{self._model.upper()} over {self._over.upper()} (log)", below=True),
         )
 
-    def _group_bars(self, x: float) -> hv.Segments:
+    def _group_bars(self, x: float) -> list[Line]:
         groups = self._order.groups if len(self._order.groups) > 1 else ()
-        bars = [
-            (x, -start - 0.1, x, -end + 0.1, group_colour(number))
+        return [
+            Line(x, -start - 0.1, x, -end + 0.1, group_colour(number), 3)
             for number, (start, end) in enumerate(groups)
             if end - start > 1
         ]
-        return hv.Segments(bars, vdims="colour").opts(color="colour", line_width=3)
 
-    def _marks(self, selected: Sequence[str]) -> list[hv.Element]:
-        """A dot where clades conflict, which the Bayes factor may not show, and a frame on what is chosen."""
-        count, places, marks = len(self._names), self._order.places, []
-        if self._over == SEPARATE and count <= _MAX_DOTTED:
-            first, second = (places[side[self._congruence.clashes]] + 0.5 for side in self._congruence.pairs)
-            dots = np.r_[first, second], -np.r_[second, first]
-            marks.append(hv.Points(dots).opts(color="#222222", line_color=None, size=min(6, 170 / count)))
-        if selected:
-            row, *others = find_names(selected, self._names, "gene")
-            left, right = (others[0], others[0] + 1) if others else (0, count)
-            ring = hv.Rectangles([(left, -row - 1, right, -row)])
-            marks.append(ring.opts(fill_color=None, line_color="#222222", line_width=2))
-        return marks
+    def _clashes(self) -> list[Dot]:
+        """A dot where clades conflict, which the Bayes factor may not show."""
+        count, places = len(self._names), self._order.places
+        if self._over != SEPARATE or count > _MAX_DOTTED:
+            return []
+        first, second = (places[side[self._congruence.clashes]] + 0.5 for side in self._congruence.pairs)
+        cells = zip(np.r_[first, second].tolist(), np.r_[second, first].tolist(), strict=True)
+        return [Dot(x, -y, _DARK, min(6, 170 / count), width=0) for x, y in cells]
+
+    def _frame(self, selected: Sequence[str]) -> list[Line]:
+        """Around a chosen gene's row, or a chosen pair's cell."""
+        if not selected:
+            return []
+        row, *others = find_names(selected, self._names, "gene")
+        left, right = (others[0], others[0] + 1) if others else (0, len(self._names))
+        return joined(
+            [(left, -row), (right, -row), (right, -row - 1), (left, -row - 1), (left, -row)], _DARK, 2
+        )
 
 
 def congruence_heat_map(

@@ -2,41 +2,45 @@
 
 import holoviews as hv
 
-from bfexplorer.plots.style import frame
-from bfexplorer.plots.theme import INK, PALETTE
+from bfexplorer.plots.marks import Dot, Key, Line, intervals, joined
+from bfexplorer.plots.style import curve, figure
+from bfexplorer.plots.theme import series_look
 from bfexplorer.studies.coalescent.discordance import Discordance
 
-_MARKERS = ("circle", "square", "triangle", "diamond")
 
-
-def discordance_plot(*results: Discordance, height: int = 320) -> hv.Overlay:
+def discordance_plot(result: Discordance, *others: Discordance, height: int = 320) -> hv.Overlay:
     """A curve for each result, with 95% intervals, and with coalescent theory where there are four taxa.
 
     Args:
-        results: What `simulate_discordance` returned, one or more times.
+        result: What `simulate_discordance` returned.
+        others: More of the same.
         height: In pixels.
 
     Returns:
         A HoloViews plot, to show or to give to `save_figure`.
     """
-    x = hv.Dimension("theta_ratio", label="theta ratio")
-    y = hv.Dimension("discordant", label="% of gene trees that differ")
-    layers = []
-    for number, result in enumerate(results):
-        table, colour = result.to_frame(), PALETTE[number % len(PALETTE)]
-        ratios, shares = table["theta_ratio"], table["discordant"]
-        bars = hv.Segments((ratios, table["low"], ratios, table["high"]), [x, y, "x_end", "y_end"])
-        points = hv.Scatter((ratios, shares), x, y, label=f"{result.taxa} taxa, simulated")
-        layers += [
-            hv.Curve((ratios, shares), x, y).opts(color=colour, line_width=1),
-            bars.opts(color=colour, line_width=2),
-            points.opts(color=colour, size=8, marker=_MARKERS[number % len(_MARKERS)]),
-        ]
+    lines, dots, theories = [], [], []
+    samples: dict[str, Dot | Line] = {}
+    for number, each in enumerate([result, *others]):
+        table, (colour, marker) = each.to_frame(), series_look(number)
+        points = table[["theta_ratio", "discordant"]].to_numpy().tolist()
+        own = [Dot(x, y, colour, 8, marker) for x, y in points]
+        dots += own
+        lines += joined(points, colour, 1) + intervals(own, table["low"], table["high"], 2)
+        samples[f"{each.taxa} taxa, simulated"] = own[0]
         if "theory" in table:
-            theory = hv.Curve((ratios, table["theory"]), x, y, label="4 taxa, theory")
-            layers.append(theory.opts(color=INK, line_dash="dashed", line_width=2))
-    every = sorted({point.theta_ratio for result in results for point in result.points})
-    axes = {"xticks": [(each, f"{each:g}") for each in every], "xlim": (every[0] / 1.3, every[-1] * 1.3)}
-    return hv.Overlay(layers).opts(
-        **frame(height, **axes, logx=True, ylim=(0, 102), show_grid=True, legend_position="top_left")
+            samples["4 taxa, theory"] = dashed = Line(width=2, dash="dashed")
+            theories.append(curve(table["theta_ratio"], table["theory"], dashed))
+    ratios = sorted({dot.x for dot in dots})
+    return figure(
+        [lines, dots, *theories],
+        height,
+        key=Key(samples, "top_left"),
+        logx=True,
+        xticks=[(ratio, f"{ratio:g}") for ratio in ratios],
+        xlim=(ratios[0] / 1.3, ratios[-1] * 1.3),
+        ylim=(0, 102),
+        xlabel="theta ratio",
+        ylabel="% of gene trees that differ",
+        show_grid=True,
     )

@@ -7,10 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import holoviews as hv
+import numpy as np
 
 from bfexplorer.errors import InputError
 from bfexplorer.outputs import check_outputs, save_file
+from bfexplorer.plots.marks import DASHES, Dot, Key, Line
 from bfexplorer.plots.style import KeepSquare
+from bfexplorer.plots.theme import CLEAR
 
 FORMATS = ("svg", "pdf", "png")
 WIDTH = 800  # in pixels of a hundredth of an inch
@@ -23,9 +26,8 @@ _SETTINGS: Any = {"svg.fonttype": "none", "pdf.fonttype": 42, "text.parse_math":
 
 # Each Bokeh option becomes the first of these names that Matplotlib's plot of that element accepts.
 _NAMES = {
-    "color": ("color", "facecolor"),
     "size": ("s",),
-    "fill_color": ("facecolors", "facecolor", "color"),
+    "fill_color": ("facecolor", "facecolors"),
     "fill_alpha": ("alpha",),
     "line_color": ("edgecolors", "edgecolor", "color"),
     "line_alpha": ("alpha",),
@@ -37,28 +39,23 @@ _NAMES = {
     "text_align": ("horizontalalignment",),
     "text_baseline": ("verticalalignment",),
     "angle": ("rotation",),
-    "node_fill_color": ("node_color",),
-    "edge_line_color": ("edge_color",),
-    "edge_line_width": ("edge_linewidth",),
 }
 _VALUES: dict[str, dict[Any, Any]] = {
-    "marker": {"circle": "o", "square": "s", "triangle": "^", "inverted_triangle": "v", "diamond": "D"},
-    "fill_color": {None: "none"},
-    "line_color": {None: "none"},
-    "line_dash": {"dotdash": "dashdot"},
+    "marker": {
+        "circle": "o",
+        "square": "s",
+        "triangle": "^",
+        "inverted_triangle": "v",
+        "diamond": "D",
+        "star": "*",
+        "hex": "H",
+    },
+    "fill_color": {CLEAR: "none"},
+    "line_color": {CLEAR: "none"},
+    "line_dash": {pixels: name.replace("dotdash", "dashdot") for name, pixels in DASHES.items()},
     "text_baseline": {"middle": "center"},
-    "text_font_style": {"italic": "normal"},
 }
-_SCREEN_ONLY = {
-    "hooks",
-    "min_width",
-    "fontsize",
-    "width",
-    "height",
-    "colorbar_opts",
-    "legend_opts",
-    "backend_opts",
-}
+_SCREEN_ONLY = {"hooks", "min_width", "width", "height", "colorbar_opts"}
 
 
 def figure_bytes(plot: Any, format: str = "svg") -> bytes:
@@ -74,8 +71,7 @@ def drawing(plot: Any, format: str) -> Callable[[], bytes]:
     import matplotlib
     from matplotlib.figure import Figure
 
-    plot = plot[()] if isinstance(plot, hv.DynamicMap) else plot
-    panels = [_translated(each) for each in (plot if isinstance(plot, hv.Layout | hv.NdLayout) else [plot])]
+    panels = [_translated(each) for each in (plot if isinstance(plot, hv.Layout) else [plot])]
     columns = min(len(panels), getattr(plot, "_max_cols", 1))
     rows = -(-len(panels) // columns)
     height = max(_bokeh_options(panel).get("height") or 400 for panel in panels)
@@ -114,26 +110,32 @@ def _draw(plot: Any, axes: Any) -> None:
         mapped = next(each for each in (*axes.images, *axes.collections) if each.colorbar)
         key.remove()
         axes.figure.colorbar(mapped, ax=axes, label=key.get_ylabel() or key.get_xlabel(), shrink=0.6)
-    if any(isinstance(hook, KeepSquare) for hook in _bokeh_options(plot).get("hooks", ())):
-        axes.set_aspect("equal")
+    for hook in _bokeh_options(plot).get("hooks", ()):
+        if isinstance(hook, KeepSquare):
+            axes.set_aspect("equal")
+        elif isinstance(hook, Key):
+            handles, columns = [*map(_symbol, hook.samples.values())], 1 + len(hook.samples) // 19
+            beside = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
+            axes.legend(handles, hook.samples, frameon=False, fontsize=9, ncols=columns, **beside)
     for text in axes.texts:
         text.set_rotation_mode("anchor")
+    axes.spines[["top", "right"]].set_visible(False)
     for axis in (axes.xaxis, axes.yaxis):
+        axis.set_minor_formatter("")  # on a log axis these are maths, which is switched off
         if axis.get_scale() == "log" and not _bokeh_options(plot).get(f"{axis.axis_name}ticks"):
             axis.set_major_formatter("{x:g}")
-            axis.set_minor_formatter("")
-    if axes.get_legend():
-        handles, labels = axes.get_legend().legend_handles, axes.get_legend().get_texts()
-        names = [label.get_text() for label in labels]
-        axes.legend(
-            handles,
-            names,
-            loc="upper left",
-            bbox_to_anchor=(1, 1),
-            frameon=False,
-            fontsize=9,
-            ncols=1 + len(names) // 19,
-        )
+
+
+def _symbol(sample: Dot | Line) -> Any:
+    from matplotlib.lines import Line2D
+
+    symbol = Line2D([], [], color=sample.colour, alpha=sample.alpha, linewidth=sample.width)
+    if isinstance(sample, Line):
+        symbol.set(linestyle=_translated_value("line_dash", DASHES[sample.dash]))
+    else:
+        symbol.set(marker=_translated_value("marker", sample.marker), linestyle="none")
+        symbol.set(markersize=sample.size * POINTS_PER_PIXEL, fillstyle="none" if sample.hollow else "full")
+    return symbol
 
 
 def _bokeh_options(plot: Any) -> dict[str, Any]:
@@ -141,27 +143,42 @@ def _bokeh_options(plot: Any) -> dict[str, Any]:
 
 
 def _translated(plot: Any) -> Any:
-    if isinstance(plot, hv.Overlay):
-        copy = plot.clone([_translated(layer) for layer in plot])
-    elif isinstance(plot, hv.NdOverlay):
-        copy = plot.clone({key: _translated(layer) for key, layer in plot.items()})
-    else:
-        copy = plot.clone(link=False)
+    if not isinstance(plot, hv.Overlay):
+        return _with_options(plot.clone(link=False), _bokeh_options(plot))
+    return _with_options(plot.clone([part for layer in plot for part in _parts(layer)]), _bokeh_options(plot))
+
+
+def _parts(layer: Any) -> list[Any]:
+    """A layer of marks, divided by their styles. Matplotlib cannot vary a marker, say, within one."""
+    options = _bokeh_options(layer)
+    varied = [each.name for each in layer.vdims if each.name in options and each.name != "angle"]
+    if not varied:
+        return [_translated(layer)]
+    rows: dict[tuple, list[int]] = {}
+    for row, style in enumerate(zip(*(layer[name].tolist() for name in varied), strict=True)):
+        rows.setdefault(style, []).append(row)
+    return [
+        _with_options(layer.iloc[np.array(own)], options | dict(zip(varied, style, strict=True)))
+        for style, own in rows.items()
+    ]
+
+
+def _with_options(plot: Any, bokeh_options: dict[str, Any]) -> Any:
     drawer = hv.Store.registry["matplotlib"][type(plot)]
     accepted = {*drawer.style_opts, *drawer.param} - _SCREEN_ONLY
     options: dict[str, Any] = {"aspect": "auto"}
-    for name, value in _bokeh_options(plot).items():
+    for name, value in bokeh_options.items():
         known = [each for each in _NAMES.get(name, (name,)) if each in accepted]
-        if known and not name.startswith("legend_"):
+        if known:
             options[known[0]] = _translated_value(name, value)
-    return copy.opts(**options, backend="matplotlib")
+    if isinstance(plot, hv.Area | hv.Polygons) and "facecolor" in options:
+        options["color"] = options["facecolor"]  # or the colour cycle of Bokeh's defaults would win
+    return plot.opts(**options, backend="matplotlib")
 
 
 def _translated_value(name: str, value: Any) -> Any:
     if name == "size":
-        return ((hv.dim(value) if isinstance(value, str) else value) * POINTS_PER_PIXEL) ** 2
-    if name == "text_font_size" and isinstance(value, str):
-        return float(value[:-2]) * (POINTS_PER_PIXEL if value.endswith("px") else 1)
-    if isinstance(value, str | None):
-        return _VALUES.get(name, {}).get(value, value)
-    return value
+        return (value * POINTS_PER_PIXEL) ** 2
+    if name == "text_font_size":
+        return float(value.removesuffix("px")) * POINTS_PER_PIXEL
+    return _VALUES.get(name, {}).get(value, value) if isinstance(value, str) else value

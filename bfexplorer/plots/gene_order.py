@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-import holoviews as hv
 import numpy as np
 from bokeh.models import CustomJSHover
 from numpy.typing import NDArray
@@ -52,17 +51,6 @@ def label_pixels(labels: Sequence[str], font_pixels: float) -> float:
 def name_colours(names: Sequence[str], congruence: Congruence) -> list[str]:
     outliers = set(congruence.outliers)
     return [CONFLICT if name in outliers else INK for name in names]
-
-
-def name_layer(rows: Sequence[tuple[float, float, str, float, str]], pixels: int, align: str) -> hv.Labels:
-    """Rows of x, y, name, degrees and colour. As ticks, names with dollar signs would be read as maths."""
-    return hv.Labels(list(rows), vdims=["text", "turn", "colour"]).opts(
-        angle="turn",
-        text_color="colour",
-        text_font_size=f"{pixels}px",
-        text_align=align,
-        text_baseline="middle",
-    )
 
 
 def group_colour(index: int) -> str:

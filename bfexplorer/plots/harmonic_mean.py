@@ -3,7 +3,8 @@
 import holoviews as hv
 import numpy as np
 
-from bfexplorer.plots.style import frame
+from bfexplorer.plots.marks import Dot, Key, Line, joined
+from bfexplorer.plots.style import figure
 from bfexplorer.plots.theme import BLUE, VERMILION
 from bfexplorer.studies.lessons.harmonic_mean import HarmonicMeans
 
@@ -18,26 +19,23 @@ def harmonic_mean_plot(result: HarmonicMeans, *, height: int = 320) -> hv.Overla
     Returns:
         A HoloViews plot, to show or to give to `save_figure`.
     """
-    x = hv.Dimension("position", label="prior mean of an edge length")
-    y = hv.Dimension("value", label="log marginal likelihood")
     runs = [
-        (at + offset, value)
+        Dot(at + offset, value, VERMILION, 9, "triangle")
         for at, values in enumerate(result.harmonic.values())
         for offset, value in zip(np.linspace(-0.1, 0.1, len(values)), values, strict=True)
     ]
-    true = [(at, each.log_ml) for at, each in enumerate(result.marginal.values())]
+    estimates = list(enumerate(result.marginal.values()))
+    true = [Dot(at, each.log_ml, BLUE, 9) for at, each in estimates]
     bars = [
-        (at, each.log_ml - 2 * each.se, at, each.log_ml + 2 * each.se)
-        for at, each in enumerate(result.marginal.values())
+        Line(at, each.log_ml - 2 * each.se, at, each.log_ml + 2 * each.se, BLUE, 2) for at, each in estimates
     ]
-    layers = [
-        hv.Scatter(runs, x, y, label="harmonic mean (not a result)").opts(
-            color=VERMILION, marker="triangle", size=9
-        ),
-        hv.Curve(true, x, y).opts(color=BLUE, line_width=2),
-        hv.Segments(bars, [x, y, "x_end", "y_end"]).opts(color=BLUE, line_width=2),
-        hv.Scatter(true, x, y, label="marginal likelihood").opts(color=BLUE, size=9),
-    ]
-    ticks = [(at, f"{1 / rate:.3g}") for at, rate in enumerate(result.marginal)]
-    axes = {"xticks": ticks, "xlim": (-0.4, len(ticks) - 0.6)}
-    return hv.Overlay(layers).opts(**frame(height, **axes, show_grid=True, legend_position="bottom_left"))
+    return figure(
+        [bars + joined([dot[:2] for dot in true], BLUE, 2), runs + true],
+        height,
+        key=Key({"harmonic mean (not a result)": runs[0], "marginal likelihood": true[0]}, "bottom_left"),
+        xticks=[(at, f"{1 / rate:.3g}") for at, rate in enumerate(result.marginal)],
+        xlim=(-0.4, len(true) - 0.6),
+        xlabel="prior mean of an edge length",
+        ylabel="log marginal likelihood",
+        show_grid=True,
+    )

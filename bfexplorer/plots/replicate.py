@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import holoviews as hv
 import numpy as np
 
 from bfexplorer.inference.estimates import GeneEvidence
-from bfexplorer.plots.style import frame
-from bfexplorer.plots.theme import BLUE, CONFLICT, INK, PALETTE
-from bfexplorer.plots.trees import ShownTree, text_layer, tree_plot
+from bfexplorer.plots.labels import short_labels
+from bfexplorer.plots.marks import Box, Dot, Key, Line, Word, joined
+from bfexplorer.plots.style import figure
+from bfexplorer.plots.theme import BLUE, CLEAR, CONFLICT, INK, PALETTE
+from bfexplorer.plots.trees import ShownTree, tree_plot
 from bfexplorer.simulation.coalescent import ClockTree
 from bfexplorer.simulation.genes import CoalescentGenes
 from bfexplorer.trees.splits import Topology
@@ -17,6 +20,7 @@ from bfexplorer.trees.splits import Topology
 MAX_GENES = 30
 MAX_TOPOLOGIES = 6
 _HALF_WIDTH = 0.3  # of a population, where species are one apart
+_AGREEMENT = {"same topology": BLUE, "another topology": CONFLICT}
 
 Point = tuple[float, float]
 
@@ -41,27 +45,25 @@ def genes_in_species_tree(simulated: CoalescentGenes) -> hv.Overlay:
             for clade, parent in {**species.parents(), species.root: 0}.items()
         )
     ]
-    lineages: dict[bool, list[list[Point]]] = {True: [], False: []}
-    for number, tree in enumerate(trees):
-        lane = _HALF_WIDTH * 1.6 * ((number + 0.5) / len(trees) - 0.5)
-        lineages[tree.topology == species.topology] += _lineages(tree, routes, lane)
-    layers = [
-        hv.Polygons(populations).opts(fill_color=INK, fill_alpha=0.16, line_color=None, show_legend=False),
-        *(
-            hv.Path(lineages[same], label=label).opts(color=colour, line_width=1.2, show_legend=True)
-            for same, label, colour in ((True, "same topology", BLUE), (False, "another topology", CONFLICT))
-            if lineages[same]
-        ),
-    ]
-    for same, colour in ((True, BLUE), (False, CONFLICT)):
-        if meetings := [path[-1] for path in lineages[same]]:
-            layers.append(hv.Points(meetings).opts(color=colour, size=4))
-    names = [(centres[1 << taxon], -0.04 * top, name) for taxon, name in enumerate(simulated.gene_set.taxa)]
-    axes = {"xlim": (-0.6, len(names) - 0.4), "ylim": (-0.09 * top, top), "ylabel": "Substitutions per site"}
-    return hv.Overlay([*layers, text_layer(names, 13, "center")]).opts(
-        **frame(
-            340, **axes, xaxis=None, legend_position="top_left", legend_opts={"label_text_font_size": "11px"}
-        )
+    lines, meetings, samples = [], [], {}
+    for label, colour in _AGREEMENT.items():
+        for number, tree in enumerate(trees):
+            if (tree.topology == species.topology) == (colour == BLUE):
+                samples[label] = Line(colour=colour, width=1.2)
+                for path in _lineages(tree, routes, _HALF_WIDTH * 1.6 * ((number + 0.5) / len(trees) - 0.5)):
+                    lines += joined(path, colour, 1.2)
+                    meetings.append(Dot(*path[-1], colour, 4))
+    taxa = simulated.gene_set.taxa
+    names = [Word(centres[1 << taxon], -0.04 * top, name, 13, "center") for taxon, name in enumerate(taxa)]
+    tubes = hv.Polygons(populations).opts(fill_color=INK, fill_alpha=0.16, line_color=CLEAR)
+    return figure(
+        [tubes, lines, meetings, names],
+        340,
+        key=Key(samples, "top_left", 11),
+        xlim=(-0.6, len(names) - 0.4),
+        ylim=(-0.09 * top, top),
+        xaxis=None,
+        ylabel="Substitutions per site",
     )
 
 
@@ -123,27 +125,26 @@ def topology_posteriors(genes: Sequence[GeneEvidence]) -> hv.Overlay:
         A HoloViews plot, to show or to give to `save_figure`.
     """
     topologies, genes = leading_topologies(genes), genes[:MAX_GENES]
-    starts, layers = [0.0] * len(genes), []
-    for number, topology in enumerate([*topologies, None]):
-        ends = [
-            1.0 if topology is None else start + gene.posterior.probabilities.get(topology, 0.0)
-            for start, gene in zip(starts, genes, strict=True)
-        ]
-        bars = [(start, -row - 0.4, ends[row], -row + 0.4) for row, start in enumerate(starts)]
-        colour, alpha = (INK, 0.3) if topology is None else (PALETTE[number], 1.0)
-        layers.append(hv.Rectangles(bars).opts(fill_color=colour, fill_alpha=alpha, line_color=None))
-        wide = [(left, right, bottom) for left, bottom, right, _ in bars if right - left > 0.05]
-        name = "others" if topology is None else str(number + 1)
-        labels = [((a + b) / 2, y + 0.4, name) for a, b, y in wide if topology is not None or b - a > 0.15]
-        if labels:
-            layers.append(
-                text_layer(labels, 11, "center").opts(text_color=INK if topology is None else "black")
-            )
-        starts = ends
-    ticks = [(-row, f"{gene.name}: {gene.posterior.information:.0f}%") for row, gene in enumerate(genes)]
-    axes = {"xlim": (0, 1), "ylim": (0.4 - len(genes), 0.6), "yticks": ticks}
-    labels_of_axes = {"xlabel": "Posterior probability", "ylabel": "Gene: information"}
-    return hv.Overlay(layers).opts(**frame(max(340, 16 * len(genes)), **axes, **labels_of_axes))
+    bars, numbers = [], []
+    for row, gene in enumerate(genes):
+        ends = [0.0, *accumulate(gene.posterior.probabilities.get(each, 0.0) for each in topologies)]
+        for number, (start, end) in enumerate(pairwise(ends)):
+            bars.append(Box(start, -row - 0.4, end, -row + 0.4, PALETTE[number]))
+            if end - start > 0.05:
+                numbers.append(Word((start + end) / 2, -row, str(number + 1), 11, "center", "black"))
+        bars.append(Box(ends[-1], -row - 0.4, 1.0, -row + 0.4, INK, alpha=0.3))
+        if ends[-1] < 0.85:
+            numbers.append(Word((ends[-1] + 1) / 2, -row, "others", 11, "center"))
+    names = short_labels([gene.name for gene in genes], 18)
+    return figure(
+        [bars, numbers],
+        max(340, 16 * len(genes)),
+        xlim=(0, 1),
+        ylim=(0.4 - len(genes), 0.6),
+        yticks=[(-row, f"{names[row]}: {gene.posterior.information:.0f}%") for row, gene in enumerate(genes)],
+        xlabel="Posterior probability",
+        ylabel="Gene: information",
+    )
 
 
 def topology_key(genes: Sequence[GeneEvidence], simulated: CoalescentGenes) -> hv.Overlay:

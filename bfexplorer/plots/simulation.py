@@ -4,7 +4,8 @@ import holoviews as hv
 
 from bfexplorer.errors import InputError
 from bfexplorer.plots import simulation_points as points
-from bfexplorer.plots.style import frame
+from bfexplorer.plots.marks import hover_tool
+from bfexplorer.plots.style import figure
 from bfexplorer.studies.coalescent.simulation_result import Simulation
 
 
@@ -22,14 +23,16 @@ def dissonance_scatter(simulation: Simulation, *, count: str = "deep_coalescence
     """
     if count not in points.COUNTS:
         raise InputError(f"The count must be {' or '.join(points.COUNTS)}, not {count!r}.")
-    columns = points.layer_columns(simulation.replicates, count, simulation.study.settings.genes)
-    layers = [
-        hv.Points(data, ["count", "dissonance"], list(points.DETAILS), label=points.layer_label(*layer)).opts(
-            **points.layer_style(*layer), hover_tooltips=points.TOOLTIPS
-        )
-        for layer, data in zip(points.LAYERS, columns, strict=True)
-        if layer[0] in simulation.study.models
-    ]
+    columns = points.columns(simulation.replicates, count, simulation.study.settings.genes)
+    dots = hv.Points(columns, ["count", "dissonance"], [*points.DETAILS, *points.VARIED])
     xlim, ylim = points.axis_limits(simulation, count)
-    axes = {"xlim": xlim, "ylim": ylim, "xlabel": points.COUNTS[count], "ylabel": "Dissonance"}
-    return hv.Overlay(layers).opts(**frame(points.HEIGHT, **axes, show_grid=True, legend_position="right"))
+    return figure(
+        [dots.opts(**points.STYLE, tools=[hover_tool(points.TOOLTIPS, limit=3)])],
+        points.HEIGHT,
+        key=points.key(simulation.study.models),
+        xlim=xlim,
+        ylim=ylim,
+        xlabel=points.COUNTS[count],
+        ylabel="Dissonance",
+        show_grid=True,
+    )

@@ -2,18 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bfexplorer.models.sharing import MODELS
+from bfexplorer.plots.marks import Dot, Key
 from bfexplorer.plots.theme import MODEL_COLOURS, MODEL_MARKERS
 from bfexplorer.studies.coalescent.simulation_result import INFORMATIVE, Replicate, Simulation
 
 HEIGHT = 370
 COUNTS = {"deep_coalescences": "Deep coalescences per gene", "extra_lineages": "Extra lineages per gene"}
-LAYERS = [(model, informative) for model in MODELS for informative in (True, False)]
+
+_PLAIN = Dot(width=1.2, alpha=0.8)
+VARIED = ("marker", "size", "fill_color", "line_color")  # each is a column
+STYLE = _PLAIN.style() | {name: name for name in VARIED}
 
 DETAILS = ("replicate", "information", "height", "theta_ratio")
 TOOLTIPS = [
@@ -25,15 +28,13 @@ TOOLTIPS = [
 ]
 
 
-def layer_columns(replicates: Sequence[Replicate], count: str, genes: int) -> list[dict[str, NDArray]]:
-    """The data of each of LAYERS."""
-    layers = []
-    for layer in LAYERS:
-        inside = [each for each in replicates if (each.winner, each.informative) == layer]
-        columns = {name: np.array([getattr(each, name) for each in inside], float) for name in DETAILS}
-        x, y = np.array([position(each, count, genes) for each in inside], float).reshape(-1, 2).T
-        layers.append({"count": x, "dissonance": y, **columns})
-    return layers
+def columns(replicates: Sequence[Replicate], count: str, genes: int) -> dict[str, Any]:
+    """A row for each replicate: its position, its DETAILS and its look."""
+    x, y = np.array([position(each, count, genes) for each in replicates], float).reshape(-1, 2).T
+    details = {name: np.array([getattr(each, name) for each in replicates], float) for name in DETAILS}
+    styles = [_symbol(each.winner, each.informative).style() for each in replicates]
+    looks = {name: [style[name] for style in styles] for name in VARIED}
+    return {"count": x, "dissonance": y, **details, **looks}
 
 
 def position(replicate: Replicate, count: str, genes: int) -> tuple[float, float]:
@@ -48,16 +49,19 @@ def axis_limits(simulation: Simulation, count: str) -> tuple[tuple[float, float]
     return (-0.03 * right, 1.03 * right), (-0.04 * top, 1.04 * top)
 
 
-def layer_label(model: str, informative: bool) -> str:
-    return model.upper() if informative else f"{model.upper()}, information ≤ {INFORMATIVE:g}%"
+def key(models: Sequence[str]) -> Key:
+    endings = {True: "", False: f", information ≤ {INFORMATIVE:g}%"}
+    return Key(
+        {
+            model.upper() + end: _symbol(model, informative)
+            for model in models
+            for informative, end in endings.items()
+        }
+    )
 
 
-def layer_style(model: str, informative: bool) -> dict[str, Any]:
-    return {
-        "marker": MODEL_MARKERS[model],
-        "size": 10 if MODEL_MARKERS[model] == "triangle" else 8,
-        "line_color": MODEL_COLOURS[model],
-        "fill_color": MODEL_COLOURS[model] if informative else None,
-        "line_width": 1.2,
-        "alpha": 0.8,
-    }
+@cache
+def _symbol(model: str, informative: bool) -> Dot:
+    marker = MODEL_MARKERS[model]
+    size = 10 if marker == "triangle" else 8
+    return _PLAIN._replace(colour=MODEL_COLOURS[model], size=size, marker=marker, hollow=not informative)

@@ -6,12 +6,12 @@ from itertools import compress
 
 import holoviews as hv
 import numpy as np
-from bokeh.models import HoverTool
 
 from bfexplorer.plots.labels import short_labels
-from bfexplorer.plots.style import frame
-from bfexplorer.plots.theme import BLUE, CONFLICT, INK, ORANGE
-from bfexplorer.plots.trees import ShownTree, text_layer, tree_plot
+from bfexplorer.plots.marks import Dot, Line, Word
+from bfexplorer.plots.style import figure
+from bfexplorer.plots.theme import BLUE, CLEAR, CONFLICT, INK, ORANGE
+from bfexplorer.plots.trees import ShownTree, tree_plot
 from bfexplorer.studies.genes.bootstrap import BootstrapTest
 from bfexplorer.studies.genes.conflict import Conflict
 from bfexplorer.studies.genes.congruence_result import Congruence
@@ -100,31 +100,28 @@ def site_plot(sites: SiteSupport) -> hv.Overlay:
         A HoloViews plot, to show or to give to `save_figure`.
     """
     strongest = np.sort(np.argsort(-np.abs(sites.support), kind="stable")[:MAX_SITES])
-    table = sites.to_frame().assign(zero=0.0, symbols=sites.symbols).iloc[strongest]
-    table = table.assign(colour=np.where(table.support > 0, BLUE, ORANGE))
-    reach = 1.25 * max(table.support.abs().max(), 0.5)
-    notable, unit = table[table.support.abs() > 0.12 * reach], sites.unit.capitalize()
-    tooltips = [(unit, "@site"), ("Support", "@support{0.00}"), ("States", "@symbols")]
-    coding = ["position"] * (sites.positions is not None)
-    hover = HoverTool(
-        tooltips=tooltips + [("Codon position", "@position")] * len(coding), limit=2, visible=False
-    )
-    stems = hv.Segments((table.site, table.zero, table.site, table.support, table.colour), vdims="colour")
-    marked = notable.loc[notable.support.abs().nlargest(_MAX_MARKED).index].itertuples() if coding else ()
-    digits = [
-        (s.site, s.support + 0.13 * reach * np.sign(s.support), str(s.position)) for s in marked if s.position
-    ]
-    layers = [
-        hv.Points(notable, ["site", "support"], ["symbols", "colour", *coding]).opts(
-            color="colour", size=7, tools=[hover]
-        ),
-        stems.opts(color="colour", line_width=1.3),
-        text_layer(digits, 11, "center"),
-    ]
-    axes = {"xlim": (0, 1.01 * sites.numbers[-1] + 1), "ylim": (-reach, reach)}
-    label = unit + " (digits are codon positions)" * bool(digits)
-    return hv.Overlay([layer for layer in layers if len(layer)]).opts(
-        **frame(220, **axes, xlabel=label, ylabel="Support")
+    table = sites.to_frame().assign(symbols=sites.symbols).iloc[strongest]
+    reach, unit = 1.25 * max(table.support.abs().max(), 0.5), sites.unit.capitalize()
+    coding = sites.positions is not None
+    marked = set(table.support.abs().nlargest(_MAX_MARKED).index) if coding else ()
+    dots, stems, digits = [], [], []
+    for row in table.itertuples():
+        colour, side = (BLUE, 1) if row.support > 0 else (ORANGE, -1)
+        stems.append(Line(row.site, 0, row.site, row.support, colour, 1.3))
+        if abs(row.support) > 0.12 * reach:
+            hover = {unit: str(row.site), "Support": f"{row.support:.2f}", "States": row.symbols}
+            hover |= {"Codon position": str(row.position)} if coding else {}
+            dots.append(Dot(row.site, row.support, colour, 7, hover=hover))
+            if row.Index in marked and row.position:
+                y = row.support + 0.13 * reach * side
+                digits.append(Word(row.site, y, str(row.position), 11, "center"))
+    return figure(
+        [dots, stems, digits],
+        220,
+        xlim=(0, 1.01 * sites.numbers[-1] + 1),
+        ylim=(-reach, reach),
+        xlabel=unit + " (digits are codon positions)" * bool(digits),
+        ylabel="Support",
     )
 
 
@@ -139,9 +136,7 @@ def bootstrap_plot(test: BootstrapTest) -> hv.Overlay:
     """
     top = 1.05 * max(*test.null, test.statistic, 1.0)
     counts, edges = np.histogram(np.maximum(test.null, 0), 40, (0, top))
-    layers = [
-        hv.Histogram((edges, counts)).opts(fill_color=INK, line_color=None),
-        hv.Segments([(test.statistic, 0, test.statistic, counts.max())]).opts(color=CONFLICT, line_width=2.5),
-    ]
-    labels = {"xlabel": "Log likelihood gained by separate trees", "ylabel": "Resamples"}
-    return hv.Overlay(layers).opts(**frame(200, xlim=(-0.01 * top, top), **labels))
+    bars = hv.Histogram((edges, counts)).opts(fill_color=INK, line_color=CLEAR)
+    own = Line(test.statistic, 0, test.statistic, counts.max(), CONFLICT, 2.5)
+    xlabel = "Log likelihood gained by separate trees"
+    return figure([bars, [own]], 200, xlim=(-0.01 * top, top), xlabel=xlabel, ylabel="Resamples")

@@ -1,7 +1,7 @@
 """A sweep as curves or as a heat map, with 95% intervals."""
 
 from collections.abc import Sequence
-from itertools import product, repeat
+from itertools import product
 from typing import Any
 
 import holoviews as hv
@@ -11,8 +11,9 @@ import pandas as pd
 from bfexplorer.checks import checked_keys
 from bfexplorer.errors import InputError
 from bfexplorer.models.sharing import MODELS
-from bfexplorer.plots.style import frame
-from bfexplorer.plots.theme import INK, MODEL_COLOURS, MODEL_MARKERS, PALETTE, SEQUENTIAL
+from bfexplorer.plots.marks import Dot, Key, Line, Word, hover_tool, intervals, joined
+from bfexplorer.plots.style import figure
+from bfexplorer.plots.theme import INK, MODEL_COLOURS, MODEL_MARKERS, SEQUENTIAL, series_look
 from bfexplorer.studies.coalescent.sweep_result import ENDS, compared_models, sweep_cells, swept_parameters
 from bfexplorer.studies.coalescent.sweep_spec import parameter_name, value_text
 
@@ -25,7 +26,6 @@ QUANTITIES = {
     "deep_coalescences": "mean deep coalescences",
 }
 MAX_LABELLED = (9, 10)  # columns and rows, beyond which a heat map's numbers would not fit
-_MARKERS = ("circle", "square", "triangle", "diamond", "inverted_triangle")
 
 
 def sweep_plot(
@@ -34,9 +34,11 @@ def sweep_plot(
     """Plot the table that `sweep` returns, against the one or two parameters that vary in it.
 
     Args:
+        table: What `sweep` returned, or some of its rows.
         quantity: "wins" (every model's share), one model's such as "separate_wins", "dissonance",
             "information" or "deep_coalescences".
         heat_map: In place of curves. For "wins" it shows which model wins most, and its share.
+        height: In pixels.
 
     Returns:
         A HoloViews plot, to show or to give to `save_figure`.
@@ -59,10 +61,6 @@ def cells_curves(
     """`levels` are the values of one or two parameters: the first is the x axis, the second gives curves."""
     _check(quantity, models)
     (across, values), *others = levels.items()
-    x, y = (
-        hv.Dimension("position", label=parameter_name(across)),
-        hv.Dimension("value", label=QUANTITIES[quantity]),
-    )
     positions, axis = _axis(values)
     cells = cells.assign(position=cells[across].map(positions).astype(float)).sort_values("position")
     groups = [
@@ -72,32 +70,39 @@ def cells_curves(
     ] or [("", cells)]
     series = list(product(enumerate(groups), models if quantity == WINS else [""]))
     gap = np.ptp(axis["xlim"]) * min(0.007, 0.04 / len(series))  # so that intervals do not hide each other
-    points: list[hv.Scatter] = []
-    lines: list[tuple[Any, ...]] = []  # all in one layer, since each layer slows a live page
-    for (number, (group, rows)), model in series:
+    lines, dots, samples = [], [], {}
+    for place, ((number, (group, rows)), model) in enumerate(series):
         column = f"{model}_wins" if model else quantity
-        value, low, high = _estimates(rows, column)
-        colour, marker = PALETTE[number % len(PALETTE)], _MARKERS[number % len(_MARKERS)]
+        colour, marker = series_look(number)
         if others:
             colour = MODEL_COLOURS.get(model, colour)
         elif (winner := column.removesuffix("_wins")) in MODELS:
             colour, marker = MODEL_COLOURS[winner], MODEL_MARKERS[winner]
-        at = rows["position"].to_numpy() + gap * (len(points) - (len(series) - 1) / 2)
-        lines += zip(at, low, at, high, repeat(colour))
-        lines += zip(at, value, at[1:], value[1:], repeat(colour))
-        label = ", ".join(filter(None, [model.upper(), group]))
-        scatter = hv.Scatter(
-            (at, value, low, high, rows["replicates"]), x, [y, "low", "high", "replicates"], label=label
-        )
-        hover = [(y.label, "@value{0.00} (@low{0.00} to @high{0.00})"), ("replicates", "@replicates")]
-        points.append(scatter.opts(color=colour, marker=marker, size=9, hover_tooltips=hover))
-    joins = pd.DataFrame(lines, columns=["position", "value", "x_end", "y_end", "colour"])
-    layers = [
-        hv.Segments(joins, [x, y, "x_end", "y_end"], "colour").opts(color="colour", line_width=1.5),
-        *points,
-    ]
-    limits = {"ylim": (-3, 103)} if quantity.endswith((WINS, "information")) else {}
-    return hv.Overlay(layers).opts(**frame(height, legend_position="right", show_grid=True, **axis, **limits))
+        value, low, high = _estimates(rows, column)
+        at = rows["position"].to_numpy() + gap * (place - (len(series) - 1) / 2)
+        hovers = [
+            {QUANTITIES[quantity]: _with_interval(each), "replicates": str(count)}
+            for *each, count in zip(value, low, high, rows["replicates"], strict=True)
+        ]
+        own = [
+            Dot(x, y, colour, 9, marker, hover=hover) for x, y, hover in zip(at, value, hovers, strict=True)
+        ]
+        dots += own
+        lines += intervals(own, low, high, 1.5) + joined(zip(at, value, strict=True), colour, 1.5)
+        if label := ", ".join(filter(None, [model.upper(), group])):
+            samples[label] = Dot(colour=colour, size=9, marker=marker)
+    if _is_percentage(quantity):
+        axis["ylim"] = -3, 103
+    nowhere = Dot(hover={QUANTITIES[quantity]: "", "replicates": ""})  # a live plot keeps its layers
+    return figure(
+        [lines or [Line()], dots or [nowhere]],
+        height,
+        key=Key(samples),
+        xlabel=parameter_name(across),
+        ylabel=QUANTITIES[quantity],
+        show_grid=True,
+        **axis,
+    )
 
 
 def cells_heat_map(
@@ -108,7 +113,6 @@ def cells_heat_map(
     if len(levels) != 2:
         raise InputError("A heat map needs two swept parameters.")
     cells = cells[cells["replicates"] > 0]
-    x, y = (hv.Dimension(name, label=parameter_name(name)) for name in levels)
     column, row = (cells[name].map(values.index).to_numpy(float) for name, values in levels.items())
     if quantity == WINS:
         each = np.array([_estimates(cells, f"{model}_wins") for model in models])
@@ -121,34 +125,49 @@ def cells_heat_map(
     else:
         value, low, high = _estimates(cells, quantity)
         leaders = [""] * len(cells)
-        top = 100 if quantity.endswith((WINS, "information")) else max(value.max(initial=0), 0.01)
+        top = 100 if _is_percentage(quantity) else max(value.max(initial=0), 0.01)
         colours = {"color": "value", "cmap": SEQUENTIAL, "clim": (0, top), "colorbar": True}
         colours["clabel"] = QUANTITIES[quantity]
         light = value > 0.6 * top
-    digits, unit = (0, "%") if quantity.endswith((WINS, "information")) else (2, "")
+    digits, unit = (0, "%") if _is_percentage(quantity) else (2, "")
     texts = [
-        f"{leader.upper()}\n{mean:.{digits}f}{unit}".strip()
-        + f" ({start:.{digits}f} to {end:.{digits}f})" * bool(np.isfinite(start))
-        for leader, mean, start, end in zip(leaders, value, low, high, strict=True)
+        f"{leader.upper()}\n{_with_interval(each, digits, unit)}".strip()
+        for leader, *each in zip(leaders, value, low, high, strict=True)
     ]
     shades = [MODEL_COLOURS.get(leader, INK) for leader in leaders]
     tiles = hv.Rectangles(
         (column - 0.49, row - 0.48, column + 0.49, row + 0.48, value, shades, texts),
-        [x, y, "right", "top"],
-        ["value", "colour", "text"],
-    ).opts(line_width=0, hover_tooltips=[(QUANTITIES[quantity], "@text")], **colours)
+        vdims=["value", "colour", "text"],
+    ).opts(line_width=0, tools=[hover_tool([(QUANTITIES[quantity], "@text")])], **colours)
     columns, rows = map(len, levels.values())
     roomy = columns <= MAX_LABELLED[0] and rows <= MAX_LABELLED[1]
-    layers = [tiles] + [
-        hv.Labels((column[chosen], row[chosen], np.array(texts, object)[chosen]), [x, y], "text").opts(
-            text_color=ink, text_font_size="12px" if columns <= 6 else "10px"
-        )
-        for ink, chosen in [("black", light & roomy), ("white", ~light & roomy)]
-    ]
+    words = [
+        Word(x, y, text, 12 if columns <= 6 else 10, "center", "black" if pale else "white")
+        for x, y, text, pale in zip(column, row, texts, light, strict=True)
+    ] or [Word(np.nan, np.nan, "", 12)]  # a live plot keeps its layers
     least = 120 + columns * (110 if columns <= 6 else 90) if roomy else 280  # pixels, for the numbers to fit
     xticks, yticks = (list(enumerate(map(value_text, values))) for values in levels.values())
-    limits = {"xlim": (-0.5, columns - 0.5), "ylim": (-0.5, rows - 0.5)}
-    return hv.Overlay(layers).opts(**frame(height, xticks=xticks, yticks=yticks, min_width=least, **limits))
+    xlabel, ylabel = map(parameter_name, levels)
+    return figure(
+        [tiles, words if roomy else []],
+        height,
+        xlim=(-0.5, columns - 0.5),
+        ylim=(-0.5, rows - 0.5),
+        xticks=xticks,
+        yticks=yticks,
+        xlabel=xlabel,
+        ylabel=ylabel,
+        min_width=least,
+    )
+
+
+def _is_percentage(quantity: str) -> bool:
+    return quantity.endswith((WINS, "information"))
+
+
+def _with_interval(estimate: Sequence[float], digits: int = 2, unit: str = "") -> str:
+    mean, low, high = estimate
+    return f"{mean:.{digits}f}{unit}" + f" ({low:.{digits}f} to {high:.{digits}f})" * bool(np.isfinite(low))
 
 
 def _check(quantity: str, models: Sequence[str]) -> None:
@@ -171,9 +190,8 @@ def _axis(values: list[Any]) -> tuple[dict[Any, float], dict[str, Any]]:
         positive = places[places > 0]
         if len(positive) and positive.max() >= 20 * positive.min():
             logs = np.log10(np.maximum(places, positive.min()))
-            places = (
-                logs - (places == 0) * np.ptp(logs) / 4
-            )  # zero has no log, so it stands apart on the left
+            # Zero has no log, so it stands apart on the left.
+            places = logs - (places == 0) * np.ptp(logs) / 4
     margin = 0.05 * np.ptp(places) or 1
     ticks = sorted(zip(places.tolist(), map(value_text, values), strict=True))[:: 1 + len(values) // 16]
     limits = (places.min() - margin, places.max() + margin)

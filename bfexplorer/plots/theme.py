@@ -12,8 +12,11 @@ ORANGE, PINK, SKY, OLIVE = "#E69F00", "#CC79A7", "#56B4E9", "#B3A82A"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, VERMILION, SKY, OLIVE)
 INK = "#78818C"  # for lines and text
 CONFLICT = VERMILION
+CLEAR = "#00000000"
 SEQUENTIAL = "viridis"
 DIVERGING = (VERMILION, "#E69A5F", "#F3CDB0", "#EEEEEE", "#B5D6EA", "#64ACD7", BLUE)
+
+MARKERS = ("circle", "square", "triangle", "diamond", "inverted_triangle", "star")
 
 # As in Neupane et al.'s Figure 1. Shape repeats what colour says.
 MODEL_COLOURS: dict[str, str] = {CONCATENATED: BLUE, HETERO: GREEN, SEPARATE: VERMILION}
@@ -55,3 +58,8 @@ THEME = Theme(
         }
     }
 )
+
+
+def series_look(number: int) -> tuple[str, str]:
+    """A colour and a marker. The first 42 series all differ."""
+    return PALETTE[number % len(PALETTE)], MARKERS[number % len(MARKERS)]

@@ -12,8 +12,9 @@ from bfexplorer.errors import InputError
 from bfexplorer.inference.mcmc.summaries import TREE_LENGTH
 from bfexplorer.models.sharing import TREATMENTS
 from bfexplorer.plots.labels import short_labels
-from bfexplorer.plots.style import frame
-from bfexplorer.plots.theme import BLUE, GREEN, INK, OLIVE, ORANGE, PALETTE, PINK, SKY, VERMILION
+from bfexplorer.plots.marks import Dot, Key, Line, intervals, joined
+from bfexplorer.plots.style import curve, figure
+from bfexplorer.plots.theme import BLUE, GREEN, INK, MARKERS, OLIVE, ORANGE, PALETTE, PINK, SKY, VERMILION
 from bfexplorer.plots.trees import ShownTree, tree_plot
 from bfexplorer.simulation.partitions import TRUE_LENGTH, TRUE_TREE
 from bfexplorer.studies.tree_length.bias import TreeLengthBias, true_values
@@ -33,7 +34,8 @@ _STYLES = {
     "mixture": (ORANGE, "star", "dashdot"),
     "mixture3": (SKY, "hex", "dashdot"),
 }
-_LENGTH = hv.Dimension("value", label="tree length (substitutions per site)")
+_LENGTH = "tree length (substitutions per site)"
+_TRUTH = Line(width=1.5)
 _MAX_LABELLED_TAXA = 12  # beyond, clade support would hide the trees
 
 
@@ -49,18 +51,16 @@ def tree_length_plot(result: TreeLengths, *, truth: float | None = None, height:
         A HoloViews plot, to show or to give to `save_figure`.
     """
     _require(result.treatments)
-    density, layers, top = hv.Dimension("density", label="posterior density"), [], 0.0
+    samples, curves, top = {}, [], 0.0
     for name, treated in result.treatments.items():
         colour, _, dash = _STYLES[name]
         x, y = _smoothed(treated.draws)
-        top = max(top, y.max())
-        layers.append(
-            hv.Curve((x, y), _LENGTH, density, label=name).opts(color=colour, line_dash=dash, line_width=3)
-        )
+        samples[name], top = Line(colour=colour, width=3, dash=dash), max(top, 1.05 * y.max())
+        curves.append(curve(x, y, samples[name]))
     if truth is not None:
-        line = hv.Curve(([truth, truth], [0, 1.05 * top]), _LENGTH, density, label="true length")
-        layers.append(line.opts(color=INK, line_width=1.5))
-    return hv.Overlay(layers).opts(**frame(height, legend_position="right", ylim=(0, 1.05 * top)))
+        samples["true length"] = _TRUTH
+        curves.append(curve([truth, truth], [0, top], _TRUTH))
+    return figure(curves, height, key=Key(samples), ylim=(0, top), xlabel=_LENGTH, ylabel="posterior density")
 
 
 def partition_plot(
@@ -88,17 +88,14 @@ def partition_plot(
     }
     partitions = table["partition"].unique().tolist()[:MAX_PARTITIONS]
     table = table[table["partition"].isin(partitions)]
-    axes = hv.Dimension("position", label="partition"), hv.Dimension("value", label=parameter)
-    layers = _intervals(table, "partition", partitions, axes)
-    known = [
-        (at - 0.4, truths[part], at + 0.4, truths[part])
+    bars, dots, samples = _means(table, "partition", partitions)
+    bars += [
+        Line(at - 0.4, truths[part], at + 0.4, truths[part], dash="dashed")
         for at, part in enumerate(partitions)
         if part in truths
     ]
-    if known:
-        layers.append(hv.Segments(known, [*axes, "x_end", "y_end"]).opts(color=INK, line_dash="dashed"))
-    scale = {"ylim": (0, 1)} if parameter == "invariant" else _log_scale(table)
-    return hv.Overlay(layers).opts(**frame(height, **scale, **_places(partitions), legend_position="right"))
+    axes = _places(partitions) | ({"ylim": (0, 1)} if parameter == "invariant" else _log_scale(table))
+    return figure([bars, dots], height, key=Key(samples), xlabel="partition", ylabel=parameter, **axes)
 
 
 def partition_rows(result: TreeLengths, parameter: str) -> pd.DataFrame:
@@ -136,17 +133,21 @@ def bias_plot(result: TreeLengthBias, *, height: int = 320) -> hv.Overlay:
     means, table, ratios = result.lengths(), result.to_frame(), list(result.study.ratios)
     _require(len(means))
     table = table[(table["parameter"] == TREE_LENGTH) & (table["partition"] == "all")]
-    axes = hv.Dimension("position", label="true rates of the partitions"), _LENGTH
     at = table["ratio"].map(ratios.index) + table["treatment"].map(_offsets(means)) + 0.05
-    colours = table["treatment"].map(lambda name: _STYLES[name][0])
-    dots = hv.Scatter((at, table["mean"], colours), axes[0], [axes[1], "colour"])
-    truth = hv.Curve(([-0.5, len(ratios) - 0.5], [TRUE_LENGTH] * 2), *axes, label="true length")
-    layers = [
-        truth.opts(color=INK, line_width=1.5),
-        dots.opts(color="colour", size=4, alpha=0.5),
-        *_intervals(means, "ratio", ratios, axes),
+    replicates = [
+        Dot(x, y, _STYLES[name][0], 4, alpha=0.5)
+        for x, y, name in zip(at, table["mean"], table["treatment"], strict=True)
     ]
-    return hv.Overlay(layers).opts(**frame(height, **_places(ratios), legend_position="right"))
+    truth = _TRUTH._replace(x0=-0.5, y0=TRUE_LENGTH, x1=len(ratios) - 0.5, y1=TRUE_LENGTH)
+    bars, dots, samples = _means(means, "ratio", ratios)
+    return figure(
+        [replicates, [truth, *bars], dots],
+        height,
+        key=Key({"true length": _TRUTH, **samples}),
+        xlabel="true rates of the partitions",
+        ylabel=_LENGTH,
+        **_places(ratios),
+    )
 
 
 def edge_prior_plot(result: EdgePriorSensitivity, *, height: int = 320) -> hv.Overlay:
@@ -162,27 +163,29 @@ def edge_prior_plot(result: EdgePriorSensitivity, *, height: int = 320) -> hv.Ov
     _require(result.points)
     table = result.to_frame()
     table = table[table["parameter"] == TREE_LENGTH]
-    rate = hv.Dimension("rate", label="edge prior's rate (diffuse on the left)")
-    rates = np.array(sorted(result.points))
-    span = np.array([rates[0] / 1.3, rates[-1] * 1.3])
-    prior = hv.Curve((span, (2 * len(result.taxa) - 3) / span), rate, _LENGTH, label="prior mean")
-    layers: list[hv.Element] = [prior.opts(color=INK, line_dash="dotted", line_width=1.5)]
+    rates, edges = sorted(result.points), 2 * len(result.taxa) - 3
+    left, right = rates[0] / 1.3, rates[-1] * 1.3
+    prior = Line(left, edges / left, right, edges / right, INK, 1.5, "dotted")
+    samples: dict[str, Dot | Line] = {"prior mean": prior}
     parts = list(table.groupby("partition", sort=False))[: MAX_PARTITIONS + 1]
-    short = short_labels([str(name) for name, _ in parts], 20)
+    short, lines, dots = short_labels([str(name) for name, _ in parts], 20), [prior], []
     for number, (name, rows) in enumerate(parts):
-        colour, x = PALETTE[(number - 1) % len(PALETTE)] if number else INK, rows["edge_rate"]
-        label = "all sites" if name == OVERALL and not number else short[number]
-        bars = hv.Segments((x, rows["low"], x, rows["high"]), [rate, _LENGTH, "x_end", "y_end"])
-        points = hv.Scatter((x, rows["mean"]), rate, _LENGTH, label=label)
-        layers += [
-            hv.Curve((x, rows["mean"]), rate, _LENGTH).opts(color=colour, line_width=2),
-            bars.opts(color=colour, line_width=1.5),
-            points.opts(color=colour, size=8, marker=list(_STYLES.values())[number % len(_STYLES)][1]),
-        ]
-    limits = {"xlim": tuple(span), **_log_scale(table)}
-    ticks = [(each, f"{each:g}") for each in rates.tolist()]
-    return hv.Overlay(layers).opts(
-        **frame(height, logx=True, xticks=ticks, legend_position="right", **limits)
+        colour = PALETTE[(number - 1) % len(PALETTE)] if number else INK
+        points = list(zip(rows["edge_rate"], rows["mean"], strict=True))
+        own = [Dot(x, y, colour, 8, MARKERS[number % len(MARKERS)]) for x, y in points]
+        dots += own
+        lines += joined(points, colour, 2) + intervals(own, rows["low"], rows["high"], 1.5)
+        samples["all sites" if name == OVERALL and not number else short[number]] = own[0]
+    return figure(
+        [lines, dots],
+        height,
+        key=Key(samples),
+        logx=True,
+        xlim=(left, right),
+        xticks=[(rate, f"{rate:g}") for rate in rates],
+        xlabel="edge prior's rate (diffuse on the left)",
+        ylabel=_LENGTH,
+        **_log_scale(table),
     )
 
 
@@ -254,17 +257,17 @@ def _places(labels: Sequence[str]) -> dict[str, Any]:
     return {"xticks": list(enumerate(short)), "xlim": (-0.5, len(short) - 0.5), "xrotation": 60 * crowded}
 
 
-def _intervals(table: pd.DataFrame, column: str, places: list[str], axes: tuple) -> list[hv.Element]:
-    """Means and intervals, with the treatments side by side at each place."""
-    layers = []
-    for name, offset in _offsets(table).items():
-        rows, (colour, marker, _) = table[table["treatment"] == name], _STYLES[name]
-        at = rows[column].map(places.index).to_numpy(float) + offset
-        low, high = (rows[end].fillna(rows["mean"]) for end in ("low", "high"))
-        points = hv.Scatter((at, rows["mean"], low, high), axes[0], [axes[1], "low", "high"], label=name)
-        hover = [(name, "@value{0.000} (@low{0.000} to @high{0.000})")]
-        layers += [
-            hv.Segments((at, low, at, high), [*axes, "x_end", "y_end"]).opts(color=colour, line_width=2),
-            points.opts(color=colour, marker=marker, size=9, hover_tooltips=hover),
-        ]
-    return layers
+def _means(
+    table: pd.DataFrame, column: str, places: list[str]
+) -> tuple[list[Line], list[Dot], dict[str, Dot]]:
+    """Intervals, means and each treatment's symbol, with the treatments side by side at each place."""
+    offsets, dots, samples = _offsets(table), [], {}
+    for place, row in zip(table[column], table.itertuples(), strict=True):
+        colour, marker, _ = _STYLES[row.treatment]
+        words = f"{row.mean:.3f}" + f" ({row.low:.3f} to {row.high:.3f})" * bool(np.isfinite(row.low))
+        hover = {"Treatment": row.treatment, "Mean": words}
+        dots.append(
+            Dot(places.index(place) + offsets[row.treatment], row.mean, colour, 9, marker, hover=hover)
+        )
+        samples[row.treatment] = dots[-1]
+    return intervals(dots, table["low"], table["high"], 2), dots, samples

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import holoviews as hv
-from bokeh.models import Text
 
 from bfexplorer.plots.labels import short_labels
-from bfexplorer.plots.style import frame, no_wheel_zoom
+from bfexplorer.plots.marks import Line, Word
+from bfexplorer.plots.style import NO_AXES, figure
 from bfexplorer.plots.theme import CONFLICT, INK
 from bfexplorer.trees.splits import (
     EdgeLengths,
@@ -88,71 +88,42 @@ def tree_plot(
     longest = max(map(len, headings)) + 3
     least = max(0.8 * width * (columns > 1), 280, min(width, columns * longest * CHARACTER_PIXELS))
 
-    plain: list[tuple[float, ...]] = []
-    marked: list[tuple[float, ...]] = []
-    names, supports, titles = [], [], []
+    plain, marked, words = [], [], []
     for number, (shown, nodes, own) in enumerate(zip(trees, placed, present, strict=True)):
         left, top = number % columns * cell_width, -(number // columns) * cell_height
-        titles.append((left, top + 1.2, headings[number]))
+        if headings[number]:
+            words.append(Word(left, top + 1.2, headings[number], 13, bold=True))
         highlight = {side_among(clade, own) for clade in shown.highlight}
         support = {side_among(clade, own): value for clade, value in shown.support.items()}
         for clade, node in nodes.items():
             parent, x, y = nodes[node.parent], left + node.depth, top + node.row
-            plain.append((left + parent.depth, top + parent.row, left + parent.depth, y))
-            (marked if node.edge and node.edge in highlight else plain).append((left + parent.depth, y, x, y))
+            start = left + parent.depth
+            plain.append(Line(start, top + parent.row, start, y, INK, 1.5))
+            if node.edge and node.edge in highlight:
+                marked.append(Line(start, y, x, y, CONFLICT, 4))
+            else:
+                plain.append(Line(start, y, x, y, INK, 1.5))
             if clade.bit_count() == 1:
-                names.append((x + gap, y, labels[clade.bit_length() - 1]))
+                words.append(Word(x + gap, y, labels[clade.bit_length() - 1], 13))
             elif node.labelled and node.edge in support:
-                supports.append((x + gap / 2, y, f"{support[node.edge]:.2f}"))
+                words.append(Word(x + gap / 2, y, f"{support[node.edge]:.2f}", 10))
 
     bottom = -math.ceil(len(trees) / columns) * cell_height + 2
     if any(isinstance(shown.tree, Mapping) for shown in trees):
         bar = 10 ** math.floor(math.log10(deepest / 2))
         bottom -= 1
-        plain.append((0, bottom + 0.7, bar, bottom + 0.7))
-        supports.append((bar + gap, bottom + 0.7, f"{bar:g} substitutions per site"))
-    layers = [
-        hv.Segments(plain).opts(color=INK, line_width=1.5),
-        hv.Segments(marked).opts(color=CONFLICT, line_width=4),
-        text_layer(names, 13),
-        text_layer(supports, 10),
-        text_layer([each for each in titles if each[2]], 13).opts(text_font_style="bold"),
-    ]
+        plain.append(Line(0, bottom + 0.7, bar, bottom + 0.7, INK, 1.5))
+        words.append(Word(bar + gap, bottom + 0.7, f"{bar:g} substitutions per site", 10))
     top = 2 if any(headings) or len(trees) > columns else 1
-    height = ROW_PIXELS * (top - bottom) + 10
-    drawing = bare(layers, (-gap, columns * cell_width + gap), (bottom, top), height=height)
-    return (drawing if columns > 1 else with_margins(drawing, right=names_pixels)).opts(min_width=int(least))
-
-
-def text_layer(labels: Sequence[tuple[float, float, str]], pixels: int, align: str = "left") -> hv.Labels:
-    return hv.Labels(list(labels), vdims="text").opts(
-        text_color=INK, text_font_size=f"{pixels}px", text_align=align, text_baseline="middle"
+    return figure(
+        [plain + marked, words],
+        ROW_PIXELS * (top - bottom) + 10,
+        xlim=(-gap, columns * cell_width + gap),
+        ylim=(bottom, top),
+        margins=None if columns > 1 else {"right": names_pixels},
+        min_width=int(least),
+        **NO_AXES,
     )
-
-
-def bare(
-    layers: Sequence[hv.Element], xlim: tuple[float, float], ylim: tuple[float, float], *, height: int
-) -> hv.Overlay:
-    """A drawing with no axes."""
-    return hv.Overlay([layer for layer in layers if len(layer)]).opts(
-        **frame(height, xlim=xlim, ylim=ylim, xaxis=None, yaxis=None, show_frame=False, show_legend=False)
-    )
-
-
-@dataclass(frozen=True)
-class _Margins:
-    pixels: Mapping[str, float]
-
-    def __call__(self, plot: Any, element: Any) -> None:
-        plot.state.update(**{f"min_border_{side}": round(each) for side, each in self.pixels.items()})
-        for renderer in plot.state.renderers:
-            if isinstance(renderer.glyph, Text):
-                renderer.level = "annotation"  # which is not clipped to the frame
-
-
-def with_margins(drawing: hv.Overlay, **pixels: float) -> hv.Overlay:
-    """A drawing whose text may run into margins of so many pixels, and so fits a screen of any width."""
-    return drawing.opts(hooks=[_Margins(pixels), no_wheel_zoom], toolbar=None, active_tools=[])
 
 
 def place_nodes(tree: EdgeLengths | Topology, present: int, outgroup: int = 0) -> dict[int, Node]:

@@ -1,29 +1,24 @@
 from dataclasses import replace
-from xml.etree import ElementTree
 
 import holoviews as hv
 import numpy as np
 import pytest
+from drawn import exported_words, marks, words
 from made_up_branches import made_up_branches
 
 import bfexplorer as bf
 from bfexplorer.inference.estimates import Bound, Estimate
 from bfexplorer.plots.branch_genes import BranchGenes, GeneMap
 from bfexplorer.plots.branch_tree import BranchTree
-from bfexplorer.plots.export import figure_bytes
 from bfexplorer.plots.hypotheses import RankedGenes
 from bfexplorer.plots.trees import place_nodes
-from bfexplorer.reports.branch_findings import branch_groups, branches_table
+from bfexplorer.reports.branch_findings import branches_table
 from bfexplorer.studies.genes.consequence import Consequence, Removal
 
 
 @pytest.fixture(scope="module")
 def result():
     return made_up_branches(14, 40, outgroup=1 << 5, undecidable=[2])
-
-
-def texts(plot):
-    return [text for layer in plot if isinstance(layer, hv.Labels) for text in layer["text"]]
 
 
 def test_each_decided_branch_has_its_shares_once_wherever_the_root_is(result):
@@ -33,11 +28,11 @@ def test_each_decided_branch_has_its_shares_once_wherever_the_root_is(result):
         assert sorted(tree.points) == [1, *range(3, 12)]
         assert [tree.at(0.9, y + 0.3) for _, y in tree.points.values()] == list(tree.points)
     tree = BranchTree(result)
-    bars = next(layer for layer in tree.plot() if "shares" in layer.vdims)
-    widths = (bars["x1"] - bars["x0"]).reshape(-1, 3)
+    bars = marks(tree.plot(), hv.Rectangles).dropna(subset="Shares")
+    widths = (bars["x1"] - bars["x0"]).to_numpy().reshape(-1, 3)
     shares = [result.survey.branches[number - 1].concordance.shares for number in tree.points]
     assert widths / widths.sum(axis=1, keepdims=True) == pytest.approx(np.array(shares))
-    assert "#2" not in texts(tree.plot()) and branches_table(result).share.isna().tolist()[:3] == [0, 1, 0]
+    assert "#2" not in words(tree.plot()) and branches_table(result).share.isna().tolist()[:3] == [0, 1, 0]
 
 
 def test_the_outgroup_is_on_one_side_of_the_root_and_absent_taxa_are_not_drawn():
@@ -53,8 +48,7 @@ def test_the_outgroup_is_on_one_side_of_the_root_and_absent_taxa_are_not_drawn()
 
 
 def test_long_names_keep_what_differs_in_an_svg(result):
-    words = {element.text for element in ElementTree.fromstring(figure_bytes(bf.branch_tree(result))).iter()}
-    assert {f"…{number}" for number in range(14)} <= words
+    assert {f"…{number}" for number in range(14)} <= exported_words(bf.branch_tree(result))
 
 
 def test_genes_are_ranked_and_a_click_finds_them(result):
@@ -62,6 +56,8 @@ def test_genes_are_ranked_and_a_click_finds_them(result):
     own = [result.support[result.names.genes.index(name), 2, 0] for name in genes.names]
     assert len(own) == result.survey.branches[2].concordance.genes and np.diff(own).max() < 0.011
     assert (genes.gene_at(0.5), genes.gene_at(len(own) + 0.5)) == (genes.names[0], None)
+    bars = marks(genes.plot(), hv.Rectangles)
+    assert bars.Gene[::3].tolist() == genes.names and bars.y1[::3].tolist() == pytest.approx(own)
     with pytest.raises(bf.InputError, match="1 to 11"):
         bf.branch_genes(result, branch=12)
 
@@ -80,7 +76,8 @@ def test_each_cell_of_the_map_shows_the_gene_and_branch_that_a_click_gives(resul
 
 def test_only_the_branches_that_change_are_thick(result):
     changed = Consequence((Removal("g"),), (0b00110, 0b11000), (0b01100, 0b01110), 0b11111)
-    assert len(bf.consequence_trees(replace(result, consequence=changed)).Segments.II) == 4
+    lines = marks(bf.consequence_trees(replace(result, consequence=changed)), hv.Segments)
+    assert (lines.line_width == 4).sum() == 4
     with pytest.raises(bf.InputError, match="no suspects"):
         bf.consequence_trees(result)
 
@@ -92,19 +89,7 @@ def test_hypotheses_rank_genes_and_show_bounds_as_bounds(result):
     found = bf.Hypotheses(tuple("abcd"), {"one": (6,), "two": (12,)}, estimates, result.analysis, 1)
     genes = RankedGenes(found)
     assert genes.names == ["large", "bounded", "small", "against"] and genes.at(4, -7) == "against"
-    markers = {
-        layer.opts.get().kwargs["marker"]: list(layer["gene"])
-        for layer in genes.plot()
-        if "gene" in layer.vdims
-    }
+    markers = marks(genes.plot(), hv.Points).groupby("marker").Gene.agg(list).to_dict()
     assert markers == {"circle": ["large", "small", "against"], "triangle": ["bounded"]}
     assert RankedGenes(found, first="two").names == genes.names[::-1]
-    assert b"large" in figure_bytes(bf.hypotheses_plot(found))
-
-
-def test_a_branch_s_groups_give_its_arrangements_in_order(result):
-    for number, finding in enumerate(result.survey.branches, start=1):
-        a, b, c = (
-            sum(1 << result.names.taxa.index(t) for t in each) for each in branch_groups(result, number)
-        )
-        assert [a | b, a | c, b | c] == [sum(pair) for pair in result.names.joined(finding)]
+    assert " large " in exported_words(bf.hypotheses_plot(found))

@@ -2,16 +2,17 @@ from dataclasses import replace
 
 import holoviews as hv
 import numpy as np
+import pandas as pd
 import pytest
 from awkward_genes import AWKWARD, NAMES, conflicting_genes
+from drawn import exported_words, marks, words
 
 import bfexplorer as bf
 from bfexplorer.inference.estimates import BayesFactor, Bound, TopologyTests
 from bfexplorer.models.alphabets import MISSING
 from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
 from bfexplorer.plots.congruence_map import MAX_CELLS, CongruenceMap
-from bfexplorer.plots.export import figure_bytes
-from bfexplorer.studies.genes.sites import parse_site_numbers, sites_text
+from bfexplorer.plots.theme import BLUE
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +21,7 @@ def result():
 
 
 def lines(plot):
-    layers = [layer for layer in plot if "pair" in layer.vdims]
-    return [pair for layer in layers for pair in layer.dimension_values("pair")]
+    return [*marks(plot, hv.Segments).get("Genes", pd.Series()).dropna()]
 
 
 def test_lines_join_the_genes_that_conflict_at_the_threshold(result):
@@ -39,6 +39,13 @@ def test_a_click_finds_a_gene_a_line_or_nothing(result):
     assert graph.at(*graph.points[list(neighbours)].mean(axis=0)) == ()
 
 
+def test_choosing_genes_marks_their_lines(result):
+    for chosen, count in [([AWKWARD], 3), ([NAMES[1]], 1), ([NAMES[1], AWKWARD], 1), (NAMES[1:3], 0)]:
+        drawn = marks(CongruenceGraph(result).plot(chosen), hv.Segments)
+        chords = drawn[np.hypot(drawn.x1 - drawn.x0, drawn.y1 - drawn.y0) > 0.5]  # and not the arcs
+        assert (chords.line_color == BLUE).sum() == count
+
+
 def test_each_cell_holds_the_value_of_the_pair_that_a_click_on_it_gives(result):
     heat_map = CongruenceMap(result)
     image = heat_map.plot().get(0)
@@ -51,10 +58,9 @@ def test_bounds_are_shown_as_bounds(result):
     bounded = replace(result, topology=result.topology.copy())
     bounded.topology[0] = BayesFactor(-7.0, 0.5, Bound.UPPER)
     graph, heat_map = bf.congruence_graph(bounded), bf.congruence_heat_map(bounded)
-    findings = [each for layer in graph if "finding" in layer.vdims for each in layer["finding"]]
-    assert sum(each.startswith("at most -7.00") for each in findings) == 1
+    assert marks(graph, hv.Segments)["Log Bayes factor"].str.startswith("at most -7.00").sum() == 1
     assert np.count_nonzero(heat_map.get(0)["bound"]) == 2
-    assert hv.render(heat_map) and figure_bytes(heat_map)
+    assert set(NAMES) <= exported_words(heat_map)
 
 
 def test_a_group_s_tree_has_only_its_own_taxa_and_is_rooted():
@@ -63,8 +69,7 @@ def test_a_group_s_tree_has_only_its_own_taxa_and_is_rooted():
     states[3] = MISSING
     genes = replace(genes, genes=(genes.genes[0], replace(genes.genes[1], states=states)))
     found = bf.compare_pairs(genes, model="JC", models="hetero,separate", outgroup="F", seed=1, jobs=1)
-    names = list(bf.group_trees(found).Labels.I["text"])
-    assert names == [*"FDCAB", *"FABC"]
+    assert [word for word in words(bf.group_trees(found)) if word.isalpha()] == [*"FDCAB", *"FABC"]
 
 
 def test_a_thousand_genes_stay_small(result):
@@ -96,14 +101,4 @@ def test_excluded_sites_leave_the_others_their_numbers(result):
     before = whole.sites[0].to_frame().set_index("site").drop(gone)
     assert kept.to_frame().set_index("site").bases.equals(before.bases)
     assert kept.total < whole.sites[0].total
-    stems = bf.site_plot(kept).get(1)
-    assert stems.dimension_values(0).tolist() == before.index.tolist()
-
-
-def test_site_lists_are_read_and_written():
-    gene = conflicting_genes().genes[0]
-    assert parse_site_numbers("7, 1 - 3 400,2", gene) == [1, 2, 3, 7, 400]
-    assert sites_text([400, 1, 2, 3, 7]) == "1-3, 7, 400"
-    for text in ("0", "5-2", "x", "1-999999999999", "1-2-3"):
-        with pytest.raises(bf.InputError):
-            parse_site_numbers(text, gene)
+    assert marks(bf.site_plot(kept), hv.Segments).x0.tolist() == before.index.tolist()

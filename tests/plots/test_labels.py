@@ -1,7 +1,6 @@
 import numpy as np
 
 from bfexplorer.plots.labels import short_labels
-from bfexplorer.plots.sweep import _axis
 
 
 def test_long_names_keep_the_part_that_differs():
@@ -18,8 +17,3 @@ def test_different_names_get_different_short_labels():
         labels = short_labels(names)
         assert len(set(labels)) == len(names)
         assert max(map(len, labels)) <= 14
-
-
-def test_a_sweep_that_includes_zero_spreads_its_small_values():
-    places = list(_axis([0, 0.01, 0.1, 1, 10])[0].values())
-    assert min(np.diff(places)) > 0.15 * np.ptp(places)

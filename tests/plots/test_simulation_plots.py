@@ -1,9 +1,13 @@
+from dataclasses import replace
+
 import holoviews as hv
-import numpy as np
 import pytest
+from drawn import exported_words, marks
 
 import bfexplorer as bf
 from bfexplorer.plots.export import figure_bytes
+from bfexplorer.plots.live_scatter import GrowingScatter
+from bfexplorer.plots.theme import CLEAR, MODEL_COLOURS, MODEL_MARKERS
 
 
 @pytest.fixture(scope="module")
@@ -12,27 +16,28 @@ def result():
 
 
 @pytest.mark.parametrize("count", ["deep_coalescences", "extra_lineages"])
-def test_each_replicate_is_drawn_once_in_its_winners_layer(result, count):
-    drawn = {
-        int(row.replicate): (layer.label, row.count, row.dissonance)
-        for layer in bf.dissonance_scatter(result, count=count)
-        for row in layer.dframe().itertuples()
+def test_each_replicate_is_drawn_once_as_its_winner_whether_finished_or_live(result, count):
+    live = GrowingScatter(replace(result, replicates=result.replicates[:2]), count)
+    live.add(result, result.replicates[2:])
+    plot = bf.dissonance_scatter(result, count=count)
+    expected = {
+        "count": [getattr(each, count) / 3 for each in result.replicates],
+        "dissonance": [each.dissonance for each in result.replicates],
+        "marker": [MODEL_MARKERS[each.winner] for each in result.replicates],
+        "fill_color": [MODEL_COLOURS[e.winner] if e.information > 90 else CLEAR for e in result.replicates],
     }
-    assert drawn == {
-        each.replicate: (
-            each.winner.upper() + ("" if each.information > 90 else ", information ≤ 90%"),
-            getattr(each, count) / 3,
-            each.dissonance,
-        )
-        for each in result.replicates
-    }
+    assert CLEAR in expected["fill_color"] and len(set(expected["fill_color"])) > 1
+    for drawn in (plot.get(0), live.figure.renderers[0].data_source.data):
+        assert {name: list(drawn[name]) for name in expected} == expected
+    assert live.at(expected["count"][4], expected["dissonance"][4]) == 4 and live.at(-1, -1) is None
+    assert {item.label.value for item in live.figure.legend[0].items} < exported_words(plot)
 
 
 def test_the_drill_downs_bars_are_the_posteriors(result):
     detail = result.detail(0)
     genes = detail.comparison.evidence.genes
     plot = bf.topology_posteriors(genes)
-    widths = np.array([bars["x1"] - bars["x0"] for bars in plot if isinstance(bars, hv.Rectangles)])
+    widths = marks(plot, hv.Rectangles).eval("x1 - x0").to_numpy().reshape(len(genes), -1).T
     assert widths.sum(axis=0) == pytest.approx(1)
     assert widths.max(axis=0) == pytest.approx([max(gene.posterior.probabilities.values()) for gene in genes])
     assert b"gene1" in figure_bytes(plot + bf.topology_key(genes, detail.simulated))
@@ -41,7 +46,5 @@ def test_the_drill_downs_bars_are_the_posteriors(result):
 @pytest.mark.parametrize("changes", [{"theta_ratio": 0}, {"theta_ratio": 5, "transferred_gene": True}])
 def test_a_dot_marks_every_coalescence(changes):
     simulated = bf.simulate_genes(bf.SimulationSettings(sites=1, **changes), seed=1)
-    dots = [
-        y for layer in bf.genes_in_species_tree(simulated) if type(layer) is hv.Points for y in layer["y"]
-    ]
+    dots = marks(bf.genes_in_species_tree(simulated), hv.Points).y
     assert set(dots) == {height for tree in simulated.gene_trees for height in tree.heights.values()}

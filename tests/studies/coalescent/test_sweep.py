@@ -4,11 +4,10 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
+from drawn import exported_words
 
 import bfexplorer as bf
 from bfexplorer.cli.main import main
-from bfexplorer.plots.export import figure_bytes
-from bfexplorer.plots.sweep import QUANTITIES
 from bfexplorer.studies.analysis import Analysis
 from bfexplorer.studies.coalescent.simulation import SimulationStudy
 from bfexplorer.studies.coalescent.sweep_spec import SweepSpec, format_values, parse_values
@@ -33,18 +32,14 @@ sites = 50
 """
 
 
-@pytest.fixture(scope="module")
-def table():
-    return bf.sweep(
+def test_each_model_wins_where_it_is_true():
+    table = bf.sweep(
         {"theta_ratio": np.array([0, 10]), "heterotachy": [False, True]},
         replicates=10,
         heterotachy_sd=2,
         seed=1,
         **QUICK,
     )
-
-
-def test_each_model_wins_where_it_is_true(table):
     assert list(table)[:3] == ["theta_ratio", "heterotachy", "replicate"] and len(table) == 40
     assert table.drawn_theta_ratio.equals(table.theta_ratio) and table.seed.is_unique
     cells = bf.sweep_cells(table).set_index(["theta_ratio", "heterotachy"])
@@ -53,16 +48,6 @@ def test_each_model_wins_where_it_is_true(table):
     assert cells.separate_wins[10, False] > 0.5
     means = table.groupby(["theta_ratio", "heterotachy"]).dissonance.mean()
     assert cells.dissonance.tolist() == pytest.approx(means.tolist())
-
-
-@pytest.mark.parametrize("heat_map", [False, True])
-def test_plots_export(table, heat_map):
-    for quantity in ("wins", "dissonance"):
-        assert b"theta ratio" in figure_bytes(bf.sweep_plot(table, quantity=quantity, heat_map=heat_map))
-    for quantity in QUANTITIES:
-        assert len(bf.sweep_plot(table[:3], quantity=quantity, heat_map=heat_map))
-    with pytest.raises(bf.InputError, match="Did you mean 'dissonance'"):
-        bf.sweep_plot(table, quantity="disonance", heat_map=heat_map)
 
 
 def test_the_command_stores_extends_and_refuses(tmp_path, capsys):
@@ -93,7 +78,7 @@ def test_failed_replicates_keep_their_rows(monkeypatch, caplog):
     assert table.error.notna().tolist() == [True, False, True, False]
     assert bf.sweep_cells(table)[["replicates", "failed"]].to_numpy().tolist() == [[0, 2], [2, 0]]
     assert f"seed {table.seed[0]}: ZeroDivisionError" in caplog.text
-    assert figure_bytes(bf.sweep_plot(table))
+    assert "genes" in exported_words(bf.sweep_plot(table))
 
 
 def test_a_spec_survives_toml_and_the_page():
