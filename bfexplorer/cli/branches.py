@@ -14,12 +14,16 @@ from bfexplorer.studies.genes.branches import branches
 from bfexplorer.studies.genes.concordance_factors import check_quartet_count
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_gene_study_options(parser)
+def add_tree_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--tree", metavar="FILE", help="Newick or NEXUS (default: estimated from the genes)")
     parser.add_argument(
         "--species", metavar="FILE", help="a two-column table of individuals and their species"
     )
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_gene_study_options(parser)
+    add_tree_options(parser)
     parser.add_argument(
         "--drop",
         action="append",

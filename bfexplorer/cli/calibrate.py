@@ -3,7 +3,7 @@
 import argparse
 
 from bfexplorer.cli import options
-from bfexplorer.cli.inputs import add_input_options, genes_from
+from bfexplorer.cli.inputs import add_input_options, genes_from, reading_flags
 from bfexplorer.cli.running import add_running_options, running_from
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
@@ -61,8 +61,10 @@ def _design_from(arguments: argparse.Namespace) -> Design | GeneSet:
         if arguments.preset or arguments.sites:
             raise InputError("With INPUT, your genes set the design. Leave out --preset and --sites.")
         return genes_from(arguments)
-    if arguments.partitions or arguments.genes or arguments.by != "gene":
-        raise InputError("--partitions, --genes and --by need INPUT. To set the genes, use --sites 10x2000.")
+    if flags := [flag for flag in reading_flags(arguments) if flag != "--taxa"]:
+        raise InputError(
+            f"{flags[0]} needs INPUT. Without it, --sites 10x2000 sets the genes, and --model their letters."
+        )
     preset = Design.preset(arguments.preset or "long-short")
     try:
         taxa = preset.taxa if arguments.taxa is None else int(",".join(arguments.taxa))

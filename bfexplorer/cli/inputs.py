@@ -3,6 +3,7 @@
 import argparse
 import csv
 import sys
+from collections.abc import Sequence
 
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.data.inspection import inspect_genes
@@ -10,6 +11,8 @@ from bfexplorer.data.reading import read_genes
 from bfexplorer.errors import InputError
 
 _EXAMPLE = "example:"
+_READING = ("partitions", "genes", "taxa", "by", "names", "keep_apart", "kind")  # keywords of `read_genes`
+_TRANSLATING = ("translate", "code", "frame", "mask_stops")
 
 
 def add_input_options(parser: argparse.ArgumentParser, *, required: bool = True) -> None:
@@ -65,21 +68,12 @@ def genes_from(arguments: argparse.Namespace, *, show_notes: bool = True) -> Gen
     """The genes asked for. What was chosen or left out, and any gene without signal, is noted on stderr."""
     if arguments.translate and arguments.by == "codon":
         raise InputError("Translated genes have no codon positions. Give --translate or --by codon.")
-    if not arguments.translate and (arguments.code or arguments.frame or arguments.mask_stops):
+    if not arguments.translate and _given_flags(arguments, _TRANSLATING):
         raise InputError("--code, --frame and --mask-stops apply only with --translate.")
     if any(str(given).startswith(_EXAMPLE) for given in arguments.inputs):
         gene_set = _example(arguments)
     else:
-        gene_set = read_genes(
-            arguments.inputs,
-            partitions=arguments.partitions,
-            genes=arguments.genes,
-            taxa=arguments.taxa,
-            by=arguments.by,
-            names=arguments.names,
-            keep_apart=arguments.keep_apart,
-            kind=arguments.kind,
-        )
+        gene_set = read_genes(arguments.inputs, **{name: getattr(arguments, name) for name in _READING})
     if arguments.translate:
         code = 1 if arguments.code is None else arguments.code
         gene_set = gene_set.translate(code, frame=arguments.frame, mask_stops=arguments.mask_stops)
@@ -87,6 +81,17 @@ def genes_from(arguments: argparse.Namespace, *, show_notes: bool = True) -> Gen
         for note in inspect_genes(gene_set).notes:
             print(f"Note: {note}", file=sys.stderr)
     return gene_set
+
+
+def reading_flags(arguments: argparse.Namespace) -> list[str]:
+    """The options given that say how to read alignments. Where none is read, they must not pass unnoticed."""
+    flags = _given_flags(arguments, (*_READING, *_TRANSLATING))
+    return [flag for flag in flags if flag != "--by" or arguments.by != "gene"]
+
+
+def _given_flags(arguments: argparse.Namespace, options: Sequence[str]) -> list[str]:
+    values = {f"--{name.replace('_', '-')}": getattr(arguments, name) for name in options}
+    return [flag for flag, value in values.items() if value is not None and value is not False]
 
 
 def _example(arguments: argparse.Namespace) -> GeneSet:

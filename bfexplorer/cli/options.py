@@ -45,25 +45,14 @@ def add_models_option(parser: argparse.ArgumentParser, default: tuple[str, ...] 
     parser.add_argument("--models", default=",".join(default), help="models to compute (default %(default)s)")
 
 
-def add_threshold_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--threshold",
-        type=float,
-        default=0.0,
-        help="the log Bayes factor over SEPARATE that a shared topology needs (default 0)",
-    )
-
-
 def add_json_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
 
 
 def inference_from(arguments: argparse.Namespace) -> dict[str, Any]:
     """The inference options, as a study's keywords."""
-    given = {name: getattr(arguments, name) for name in ("se", "seed", "jobs")}
-    return (
-        given | {"priors": priors_from(arguments)} | ({"model": arguments.model} if arguments.model else {})
-    )
+    given = {name: getattr(arguments, name) for name in ("model", "se", "seed", "jobs")}
+    return given | {"priors": priors_from(arguments)}
 
 
 def priors_from(arguments: argparse.Namespace, base: Priors = Priors()) -> Priors:

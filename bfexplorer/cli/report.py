@@ -3,15 +3,15 @@
 import argparse
 
 from bfexplorer.cli import compare
-from bfexplorer.cli.inputs import genes_from
+from bfexplorer.cli.branches import add_tree_options
+from bfexplorer.cli.inputs import genes_from, reading_flags
 from bfexplorer.cli.options import print_result, progress_bar
 from bfexplorer.cli.outputs import add_output_file
+from bfexplorer.cli.printing import show
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
 from bfexplorer.reports.full_analysis import report
 from bfexplorer.reports.saved_work import holds_fits
-
-_READING = ("partitions", "genes", "taxa", "names", "keep_apart", "kind", "translate", "code", "frame")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,8 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
         "INPUT may instead be a folder of saved fits, or its fits.sqlite. No gene is then fitted again."
     )
-    parser.add_argument("--tree", metavar="FILE", help="as for branches")
-    parser.add_argument("--species", metavar="FILE", help="as for branches")
+    add_tree_options(parser)
     add_output_file(
         parser,
         "--out",
@@ -50,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print_result(found, arguments)
     else:
-        print(found.methods if arguments.methods else f"{found}\nThe report is in {out}")
+        show(found.methods if arguments.methods else f"{found}\nThe report is in {out}")
 
 
 def _genes_or_fits(arguments: argparse.Namespace) -> GeneSet | str:
@@ -58,7 +57,7 @@ def _genes_or_fits(arguments: argparse.Namespace) -> GeneSet | str:
     first, *others = arguments.inputs
     if others or arguments.fits or not holds_fits(first):
         return genes_from(arguments)
-    if arguments.by != "gene" or any(getattr(arguments, name) for name in _READING):
+    if reading_flags(arguments):
         raise InputError(
             f"{first} holds saved fits, which are reported as they are. To choose or read genes differently, "
             f"give the alignments, and --fits {first}."

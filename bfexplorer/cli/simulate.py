@@ -54,11 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.preset,
             replicates=arguments.replicates,
             models=arguments.models,
-            model=arguments.model,
-            priors=options.priors_from(arguments),
-            se=arguments.se,
-            seed=arguments.seed,
-            **running_from(arguments),
+            **options.inference_from(arguments) | running_from(arguments),
             **{name: value for name, value in given.items() if value is not None},
         )
     options.print_result(result, arguments)

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from bfexplorer.cli.inputs import add_input_options, genes_from
+from bfexplorer.cli.inputs import add_input_options, genes_from, reading_flags
 from bfexplorer.cli.options import (
     add_inference_options,
     add_json_option,
@@ -58,6 +58,8 @@ def run(arguments: argparse.Namespace) -> int:
     """Exits with 1 if some chains did not converge, after printing the rest."""
     if bool(arguments.inputs) == bool(arguments.simulate):
         raise InputError("Give either alignments to analyse, or --simulate.")
+    if arguments.simulate and (flags := reading_flags(arguments)):
+        raise InputError(f"{flags[0]} needs INPUT, and --simulate makes its own data.")
     names = ("ess", "max_sweeps", "seed", "jobs", "out")
     settings: dict[str, Any] = {name: getattr(arguments, name) for name in names}
     if arguments.model:

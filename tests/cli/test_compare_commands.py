@@ -8,13 +8,24 @@ from bfexplorer.cli.main import main
 SIX_THREE = str(Path(__file__).parents[1] / "data" / "six_three.nex")
 
 
-def run_json(capsys, *words):
-    assert main([*words, "--json", "--seed", "1"]) == 0
-    return json.loads(capsys.readouterr().out)
+@pytest.fixture(scope="module")
+def fits(tmp_path_factory):
+    return str(tmp_path_factory.mktemp("fits"))
 
 
-def test_compare_prints_the_documented_json(capsys):
-    found = run_json(capsys, "compare", SIX_THREE)
+@pytest.fixture
+def printed(fits, capsys):
+    """What a command prints of six_three.nex. All share one folder, so that no gene is fitted twice."""
+
+    def run(command, *words):
+        assert main([command, SIX_THREE, *words, "--seed", "1", "--jobs", "1", "--out", fits]) == 0
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_compare_prints_the_documented_json(printed):
+    found = json.loads(printed("compare", "--json"))
     assert list(found["models"]) == ["concatenated", "hetero", "separate"]
     assert all(
         0 < each["se"] <= 0.1
@@ -27,16 +38,16 @@ def test_compare_prints_the_documented_json(capsys):
     assert found["verdict"].startswith("Same topology, different edge lengths.")
 
 
-def test_compare_takes_one_gene_and_chosen_models(capsys):
-    found = run_json(capsys, "compare", SIX_THREE, "--genes", "gene3", "--models", "hetero,separate")
+def test_compare_takes_one_gene_and_chosen_models(printed):
+    found = json.loads(printed("compare", "--genes", "gene3", "--models", "hetero,separate", "--json"))
     assert list(found["models"]) == ["hetero", "separate"]
     assert (
         found["models"]["hetero"]["log_ml"] == found["genes"][0]["log_ml"] == pytest.approx(-712.17, abs=0.3)
     )
 
 
-def test_pairs_prints_every_pair_and_exports_the_groups(capsys, tmp_path):
-    found = run_json(capsys, "pairs", SIX_THREE, "--export", str(tmp_path))
+def test_pairs_prints_every_pair_and_exports_the_groups(printed, tmp_path):
+    found = json.loads(printed("pairs", "--export", str(tmp_path), "--json"))
     assert [(pair["a"], pair["b"]) for pair in found["pairs"]] == [
         ("gene1", "gene2"),
         ("gene1", "gene3"),
@@ -51,9 +62,8 @@ def test_pairs_prints_every_pair_and_exports_the_groups(capsys, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["compare", "pairs"])
-def test_the_readable_output_ends_in_the_verdict(capsys, command):
-    assert main([command, SIX_THREE, "--seed", "1"]) == 0
-    assert capsys.readouterr().out.splitlines()[-1].startswith("Same topology")
+def test_the_readable_output_ends_in_the_verdict(printed, command):
+    assert printed(command).splitlines()[-1].startswith("Same topology")
 
 
 @pytest.mark.parametrize(
@@ -77,3 +87,18 @@ def test_bad_settings_exit_with_a_message(capsys, words, message):
     captured = capsys.readouterr()
     assert message in captured.err
     assert not captured.out
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "calibrate --kind protein",
+        "calibrate --translate",
+        "calibrate --genes 3",
+        "treelength --simulate --taxa 8",
+        "treelength --simulate --by codon",
+    ],
+)
+def test_an_option_for_reading_is_refused_where_nothing_is_read(capsys, command):
+    assert main([*command.split(), "--replicates", "0"]) == 2
+    assert "needs INPUT" in capsys.readouterr().err

@@ -107,6 +107,8 @@ def test_a_saved_folder_gives_its_branches_suspects_and_hypotheses_without_a_fit
     assert "HETERO (" not in text and (tmp_path / "fits/fits.sqlite").read_bytes() == before
     assert main(["report", str(tmp_path / "fits"), "--methods", "--model", "HKY"]) == 2
     assert "settings that they were made with" in capsys.readouterr().err
+    assert main(["report", str(tmp_path / "fits"), "--methods", "--mask-stops"]) == 2
+    assert "reported as they are" in capsys.readouterr().err
 
     number = branches.survey.topology.index(0b1111100) + 1
     look = bf.examine_branch(genes, result=branches, gene="gene21", branch=number)
