@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from bfexplorer.data.names import counted, listing
@@ -153,7 +152,7 @@ def totals_table(result: Hypotheses) -> pd.DataFrame:
             "log marginal likelihood": str(result.total[name]),
             "behind the best by": str(BayesFactor.between(result.total[best], result.total[name]))
             * (name != best),
-            "genes that put it first": int(np.sum(np.array(leaders) == name)),
+            "genes that put it first": leaders.count(name),
             "tree": trees[name],
         }
         for name in result.ranking

@@ -42,10 +42,6 @@ SITES_NOTE = (
 )
 
 
-def overall_of(result: Analysed) -> Comparison:
-    return result.overall if isinstance(result, Congruence) else result
-
-
 @dataclass(frozen=True, eq=False)
 class Findings:
     """What is known so far about one set of genes. `models` has their marginal likelihoods."""
@@ -78,7 +74,7 @@ class Findings:
 
     @property
     def overall(self) -> Comparison | None:
-        return overall_of(self.models) if self.models else None
+        return self.models.overall if isinstance(self.models, Congruence) else self.models
 
     @property
     def pairs(self) -> Congruence | None:

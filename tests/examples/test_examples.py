@@ -73,7 +73,11 @@ def test_offline_it_says_so_and_takes_a_folder(server, tmp_path):
 
 @pytest.mark.parametrize("name", [name for name, example in EXAMPLES.items() if not example.simulated])
 def test_checksums_and_descriptions_match_the_public_files(shared_data, name):
-    assert EXAMPLES[name].description.startswith(f"{len(load_example(name, folder=shared_data).taxa)} ")
+    genes = load_example(name, folder=shared_data)
+    assert EXAMPLES[name].description.startswith(f"{len(genes.taxa)} ")
+    assert noted(genes, EXAMPLES[name].credit)
+    if name == "turtles":  # whose genes are in a second file
+        assert (len(genes.genes), sum(gene.sites for gene in genes.genes)) == (248, 187_026)
 
 
 def test_commands_take_an_example_by_name(capsys):
@@ -118,9 +122,3 @@ def test_two_bad_genes_turn_the_concatenated_tree():
         result = compare(joined, models="separate", model="HKY+G", se=1, seed=1, jobs=1)
         best.append(result.evidence.genes[0].posterior.best)
     assert 0b110 in best[0] and best[1] == TRUE_TREE.topology
-
-
-def test_the_turtles_have_their_genes(shared_data):
-    genes = load_example("turtles", folder=shared_data / "public")
-    assert (len(genes.genes), sum(gene.sites for gene in genes.genes)) == (248, 187_026)
-    assert noted(genes, "Chiari et al. 2012")

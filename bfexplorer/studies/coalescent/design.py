@@ -14,6 +14,7 @@ from bfexplorer.studies.analysis import Analysis, analysis_seed
 from bfexplorer.trees.distribution import dissonance
 
 if TYPE_CHECKING:
+    from bfexplorer.inference.estimates import Evidence
     from bfexplorer.studies.genes.combinability import Comparison
     from bfexplorer.studies.genes.congruence import Congruence
 
@@ -43,8 +44,7 @@ class SimulationDesign:
     def replicate(self, index: int, seed: int) -> dict[str, Any]:
         """Simulate and analyse one data set, and keep only what is plotted and tabulated."""
         simulated = simulate_genes(self.settings, seed=seed)
-        engine = self.analysis.engine(simulated.gene_set, analysis_seed(seed))
-        evidence = engine.evidence(self.models, self.analysis.precision(self.settings.taxa))
+        evidence = self._evidence(simulated, analysis_seed(seed))
         posteriors = [gene.posterior for gene in evidence.genes]
         return {
             "height": simulated.height,
@@ -65,8 +65,7 @@ class SimulationDesign:
         from bfexplorer.studies.genes.inquiry import judged
 
         simulated, own_seed = self.genes(index, seed=seed), analysis_seed(replicate_seed(seed, index))
-        engine = self.analysis.engine(simulated.gene_set, own_seed)
-        evidence = engine.evidence(self.models, self.analysis.precision(self.settings.taxa))
+        evidence = self._evidence(simulated, own_seed)
         return ReplicateDetail(simulated, judged(simulated.gene_set, evidence, self.analysis, own_seed))
 
     def congruence(self, index: int, *, seed: int, genes: int | None = None) -> "Congruence":
@@ -75,10 +74,12 @@ class SimulationDesign:
 
         gene_set = self.genes(index, seed=seed).gene_set
         first = replace(gene_set, genes=gene_set.genes[:genes])
-        return compare_pairs(first, models=(HETERO, SEPARATE), **self._keywords(index, seed))
+        own_seed = analysis_seed(replicate_seed(seed, index))
+        return compare_pairs(first, models=(HETERO, SEPARATE), **vars(self.analysis), seed=own_seed, jobs=1)
 
     def genes(self, index: int, *, seed: int) -> CoalescentGenes:
         return simulate_genes(self.settings, seed=replicate_seed(seed, index))
 
-    def _keywords(self, index: int, seed: int) -> dict[str, Any]:
-        return {**vars(self.analysis), "seed": analysis_seed(replicate_seed(seed, index)), "jobs": 1}
+    def _evidence(self, simulated: CoalescentGenes, seed: int) -> "Evidence":
+        engine = self.analysis.engine(simulated.gene_set, seed)
+        return engine.evidence(self.models, self.analysis.precision(self.settings.taxa))
