@@ -7,6 +7,7 @@ from gene_files import TAXA, fasta, nexus, read
 from bfexplorer.data.genes import Gene
 from bfexplorer.data.reading import read_genes
 from bfexplorer.studies.genes.coding import known_positions, reading_code
+from bfexplorer.studies.genes.sites import exclude_sites
 
 # 20 codons, of which 12 differ at the third position in Pan.
 GENE = dict.fromkeys(TAXA, "GCTACTAAAGTTGAT" * 4) | {"Pan": "GCCACCAAGGTTGAT" * 4}
@@ -60,3 +61,9 @@ def test_real_genes(shared_data):
 
     assert share("yeast/yeast106.nex") == 1
     assert share("finch/finch.nex") == 0
+
+
+def test_exclude_sites_makes_no_gene_coding():
+    genes = read(nexus(dict.fromkeys(TAXA, "ACCGCA" * 3), ""))
+    (trimmed,) = exclude_sites(genes, sites={genes.names[0]: [1, 2, 3]}).genes
+    assert known_positions(trimmed) is None

@@ -42,6 +42,8 @@ TITLES = {
     MIXTURE: "Under a profile mixture",
 }
 _LISTED_BRANCHES = 3
+_NO_CODONS = "no gene reads as codons: each has stops, or is too short to tell without a codonposset"
+_WHY_NOT = "A gene must be whole codons without stops, and a very short one needs a codonposset."
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -196,7 +198,7 @@ class SecondOpinionStudy(GeneStudy[SecondOpinion]):
             models_for(self.analysis.model, set(Alphabet)).of(Alphabet.DNA),
             self._protein_model(),
         )
-        reason = "no gene reads as codons without stops" if dna else "the genes are already protein"
+        reason = _NO_CODONS if dna else "the genes are already protein"
         planned, skipped, notes, protein = {}, dict.fromkeys(CHECKS, reason), [], self.gene_set
         if codes:
             coding = self.gene_set.select(genes=codes, keep_empty=True)
@@ -210,7 +212,9 @@ class SecondOpinionStudy(GeneStudy[SecondOpinion]):
         elif Alphabet.PROTEIN in protein.alphabets:
             planned[MIXTURE] = protein, f"{for_dna},{replace(for_protein, frequencies=self.profiles)}"
         if planned and (noncoding := [gene.name for gene in dna if gene.name not in codes]):
-            notes.append(f"Not read as coding, and the same in every check: {listing(noncoding, 5)}.")
+            notes.append(
+                f"Not read as coding, and the same in every check: {listing(noncoding, 5)}. {_WHY_NOT}"
+            )
         return (
             {check: planned[check] for check in CHECKS if check in self.checks and check in planned},
             {check: skipped[check] for check in self.checks if check not in planned},

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bfexplorer.data.genes import Gene, GeneSet, positions_in_frame
+from bfexplorer.data.genes import ASSUMED, Gene, GeneSet
 from bfexplorer.data.names import counted, find_names, listing, shown
 from bfexplorer.errors import InputError
 from bfexplorer.models.alphabets import Alphabet
@@ -197,7 +197,7 @@ def exclude_sites(gene_set: GeneSet, *, sites: Mapping[str, Iterable[int]]) -> G
             kept = np.delete(np.arange(gene.sites), np.array(dropped, int) - 1)
             positions = gene.codon_positions
             if positions is None and gene.alphabet is Alphabet.DNA:
-                positions = positions_in_frame(gene.sites)  # later sites must keep their places in codons
+                positions = gene.positions() + ASSUMED  # later sites must keep their places in codons
             positions = None if positions is None else positions[kept]
             genes[index] = replace(gene, states=gene.states[:, kept], codon_positions=positions)
             count = counted(len(dropped), "site" if gene.genetic_code is None else "codon")
