@@ -4,7 +4,9 @@ from pathlib import Path
 
 import nbformat
 import pytest
+from jupyter_client import KernelManager
 from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell
 
 NOTEBOOKS = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
 DRAWN = "application/vnd.holoviews_exec.v0+json"
@@ -67,7 +69,7 @@ CLAIMS = {
     10: [
         "all(globals()[kind].to_frame().kind[2] == kind for kind in ('agree', 'scattered', 'lopsided'))",
         "scattered.to_frame().own[2] == 'B with A' and abs(scattered.to_frame().own_share[2] - 0.6) < 0.1",
-        "votes[1] < 0.9 and noise.to_frame().kind.eq('agree').all()",
+        "votes[0] < 0.9 and noise.to_frame().kind.eq('agree').all()",
         "flow.to_frame().kind.eq('lopsided').any()",
     ],
 }
@@ -87,15 +89,31 @@ def test_notebooks_are_committed_small_and_without_outputs():
         nbformat.validate(notebook := read(number))
         cells = code_cells(notebook)
         assert cells[0].source.startswith("FULL_SIZE = False")
+        assert cells[1].source == "import bfexplorer as bf\n\nbf.start_notebook()"
         assert not any(cell.outputs or cell.execution_count for cell in cells), NOTEBOOKS[number - 1]
 
 
+@pytest.fixture(scope="module")
+def kernel():
+    """One for all, since loading the libraries takes longer than most of the notebooks do."""
+    manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
+    manager.start_kernel()
+    yield manager
+    manager.shutdown_kernel()
+
+
 @pytest.mark.parametrize("number", CLAIMS)
-def test_notebook_runs_and_its_conclusion_holds(number, tmp_path):
+def test_notebook_runs_and_its_conclusion_holds(number, kernel, tmp_path):
     notebook = read(number)
     page = code_cells(notebook)[-1]
-    notebook.cells += [nbformat.v4.new_code_cell(f"assert {claim}") for claim in CLAIMS[number]]
-    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    afresh = f"__import__('os').chdir({str(tmp_path)!r})\n%reset -f"
+    claims = [new_code_cell(f"assert {claim}") for claim in CLAIMS[number]]
+    notebook.cells = [new_code_cell(afresh), *notebook.cells, *claims]
+    client = NotebookClient(notebook, kernel, timeout=600)
+    try:
+        client.execute()
+    finally:
+        client.kc.stop_channels()
 
     # A value that cannot be displayed leaves an error, but does not stop the run.
     outputs = [output for cell in code_cells(notebook) for output in cell.outputs]
