@@ -76,7 +76,11 @@ class EdgePriorSensitivity(Result):
 
     def tables(self) -> "list[pd.DataFrame]":
         means = self.to_frame().pivot_table("mean", ["parameter", "partition"], "edge_rate", sort=False)
-        return [means.rename(columns="exp:{:g}".format).reset_index().rename_axis(columns=None)]
+        return (
+            [means.rename(columns="exp:{:g}".format).reset_index().rename_axis(columns=None)]
+            if self.points
+            else []
+        )
 
     def to_dict(self) -> dict[str, Any]:
         return {

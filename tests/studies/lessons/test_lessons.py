@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 import pytest
+from drawn import exported_words
 
 import bfexplorer as bf
 from bfexplorer.examples.decisive_codon import CODON_SITES
-from bfexplorer.plots.export import figure_bytes
 from bfexplorer.studies.lessons.harmonic_mean import log_harmonic_mean
 
 
@@ -30,7 +30,7 @@ def test_four_taxon_discordance_follows_coalescent_theory():
     six = bf.simulate_discordance([0.1, 1], genes=20, seed=1)
     assert "theory" not in six.to_frame()
     assert json.loads(six.to_json())["simulated"]
-    assert b"4 taxa, theory" in figure_bytes(bf.discordance_plot(result, six))
+    assert "4 taxa, theory" in exported_words(bf.discordance_plot(result, six))
 
 
 def test_the_harmonic_mean_is_computed_without_underflow():
@@ -44,7 +44,7 @@ def test_the_harmonic_mean_overshoots_and_ignores_the_prior(gene):
     assert abs(tight.harmonic_mean - diffuse.harmonic_mean) < (tight.log_ml - diffuse.log_ml) / 4
     assert tight.spread > 0
     assert "not a result" in json.loads(result.to_json())["verdict"]
-    assert b"not a result" in figure_bytes(bf.harmonic_mean_plot(result))
+    assert "harmonic mean (not a result)" in exported_words(bf.harmonic_mean_plot(result))
 
 
 def test_the_harmonic_mean_takes_one_gene():

@@ -2,11 +2,11 @@ import json
 from pathlib import Path
 
 import pytest
+from drawn import exported_words, words
 
 import bfexplorer as bf
 from bfexplorer.cli.main import main
 from bfexplorer.execution.store import load
-from bfexplorer.plots.export import figure_bytes
 from bfexplorer.progress import listening
 from bfexplorer.simulation.partitions import TRUE_LENGTH, TRUE_TREE
 from bfexplorer.studies.tree_length.bias import BiasStudy
@@ -38,13 +38,10 @@ def test_controls_and_plots():
     assert lengths["fixed"] > 1.3 * lengths["random"]
     assert abs(found.log_bf["unpartitioned", "random"].log_bf) < 5  # a needless second shape costs little
     assert "Simulated data" in str(found) and "random" in found._repr_html_()
-    plots = {
-        b"true length": bf.tree_length_plot(found, truth=TRUE_LENGTH),
-        b"part2": bf.partition_plot(found, parameter="shape", ratio="1:20"),
-        b"true tree": bf.treatment_trees(found, simulated_truth=True),
-        b"part1": bf.partition_trees(found),
-    }
-    assert all(text in figure_bytes(plot) for text, plot in plots.items())
+    assert {"true length", *lengths} <= exported_words(bf.tree_length_plot(found, truth=TRUE_LENGTH))
+    assert {"part2", "unlinked"} <= exported_words(bf.partition_plot(found, parameter="shape", ratio="1:20"))
+    assert "true tree: 0.64" in words(bf.treatment_trees(found, simulated_truth=True))
+    assert "part1" in words(bf.partition_trees(found))
     with pytest.raises(bf.InputError, match="kappa"):
         bf.partition_plot(found, parameter="kappa")
 
@@ -56,7 +53,7 @@ def test_the_simulation_shows_the_bias_and_can_be_reopened(tmp_path):
     bias = found.lengths().set_index("treatment")["bias_percent"]
     assert 30 < bias["fixed"] < 80 and abs(bias["multipliers"]) < 12
     assert json.loads(found.to_json())["failures"] == [] and "shape part2" in str(found)
-    assert b"5:1:25" in figure_bytes(bf.bias_plot(found))
+    assert "5:1:25" in exported_words(bf.bias_plot(found))
     stored = load(tmp_path)
     assert BiasStudy.from_stored(stored) == found.study
     stored.outcomes[0].value["means"] = [["fixed", "shape"]]
@@ -68,6 +65,14 @@ def test_the_simulation_gives_up_at_max_sweeps(capsys):
     command = "treelength --simulate 3:1:9 --replicates 1 --treatments fixed --seed 1 --jobs 1 --json"
     assert main([*command.split(), "--sites", "20", "--ess", "100", "--max-sweeps", "1"]) == 1
     assert "did not converge" in json.loads(capsys.readouterr().out)["failures"][0]["error"]
+
+
+@pytest.mark.parametrize("study", [[], ["--edge-rates", "1,10"]])
+def test_chains_that_give_up_leave_only_their_reasons(capsys, study):
+    assert (
+        main(["treelength", RATES, "--treatments", "fixed", "--max-sweeps", "1", "--jobs", "1", *study]) == 1
+    )
+    assert capsys.readouterr().out.startswith("No result")
 
 
 def test_large_trees_are_scouted():
@@ -86,8 +91,8 @@ def test_a_slow_partition_follows_the_edge_prior():
     assert table["part1", 100] < 9 / 100  # the prior mean, which a slow partition pulls down
     assert [point["edge_rate"] for point in json.loads(found.to_json())["points"]] == [1, 100]
     assert "exp:100" in str(found)
-    assert b"prior mean" in figure_bytes(bf.edge_prior_plot(found))
-    assert b"part1" in figure_bytes(bf.partition_trees(found))
+    assert "prior mean" in exported_words(bf.edge_prior_plot(found))
+    assert "part1" in words(bf.partition_trees(found))
 
 
 def test_hetero_chains_stick_and_the_exact_answer_is_conflict():
@@ -101,7 +106,7 @@ def test_hetero_chains_stick_and_the_exact_answer_is_conflict():
         assert wrong[clade] < 0.01 < 0.08 < right[clade]
         assert sum(wrong.values()) > 1.2 * sum(right.values())
     assert "stuck" in str(found) and "standing in" in json.loads(found.to_json())["verdict"]
-    assert b"gene2 alone" in figure_bytes(bf.heterotachy_plot(found))
+    assert "gene2 alone" in words(bf.heterotachy_plot(found))
 
 
 @pytest.mark.parametrize(
