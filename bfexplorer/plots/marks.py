@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from bokeh.models import ColumnDataSource, GlyphRenderer, HoverTool, Scatter, Segment
+from bokeh.models import ColumnDataSource, HoverTool, Scatter, Segment
 from bokeh.models.annotations import Legend, LegendItem
+from bokeh.models.renderers import GlyphRenderer
 
 from bfexplorer.plots.theme import CLEAR, INK
 
