@@ -117,6 +117,13 @@ def test_a_saved_folder_gives_its_branches_suspects_and_hypotheses_without_a_fit
     assert look.sites[0].total < -10
 
 
+def test_other_priors_are_tried_on_the_models_of_the_saved_study(tmp_path):
+    genes = bf.simulate_genes(bf.SimulationSettings(taxa=4, genes=2, sites=200, height=0.05), seed=1).gene_set
+    bf.compare(genes, models="hetero,separate", seed=1, jobs=1, out=tmp_path)
+    tried = bf.report(tmp_path, other_priors=True, jobs=1).checks[-1].comparisons
+    assert {tuple(each.evidence.models) for each in tried.values()} == {("hetero", "separate")}
+
+
 def test_other_genes_are_refused(found):
     with pytest.raises(bf.InputError, match="not the genes"):
         bf.html_report(found.result, genes=found.genes.select(genes=NAMES[1:]))
