@@ -4,8 +4,9 @@ Simulated inputs take their seed from the date, so that nothing can be tuned to 
 """
 
 import datetime
+import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,16 +22,25 @@ from bfexplorer.trees.newick import to_newick
 
 SEED = datetime.date.today().toordinal()
 YEAST = SHARED_DATA / "public" / "yeast" / "yeast106.nex"
-TOPOLOGY = "hetero,separate"
+TOPOLOGY, ALL = "hetero,separate", "concatenated,hetero,separate"
+GROUPS = {"a": ["A"], "b": ["B"], "c": ["C"]}
+
+Files = Callable[[], dict[str, str]]
 
 
 @dataclass(frozen=True)
 class Page:
-    """A link's settings. Then the input is uploaded, each button pressed, and `shown` awaited."""
+    """A link's settings. Then the input is uploaded, each button pressed, and `shown` awaited.
+
+    Attributes:
+        download: The label of a file to fetch last.
+    """
 
     query: dict[str, Any]
-    shown: str = ".verdict"
+    shown: str
     buttons: tuple[str, ...] = ()
+    uploads: bool = False
+    download: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,18 +49,18 @@ class Case:
 
     feature: str
     size: str
-    python: Callable[[list[Path]], Any]
+    python: Callable[[list[Path]], Any] | None
     command: str = ""
     page: Page | None = None
-    files: Callable[[], dict[str, str]] = field(default=dict)
+    files: Files = field(default=dict)
 
 
-def nexus(make: Callable[[], bf.GeneSet]) -> Callable[[], dict[str, str]]:
+def nexus(make: Callable[[], bf.GeneSet]) -> Files:
     return lambda: {"genes.nex": bf.to_nexus(make())}
 
 
-def simulated(taxa: int, genes: int, sites: int) -> Callable[[], dict[str, str]]:
-    settings = bf.SimulationSettings(taxa=taxa, genes=genes, sites=sites, height=0.08, theta_ratio=0.2)
+def simulated(taxa: int, genes: int, sites: int, model: str = "GTR+G") -> Files:
+    settings = bf.SimulationSettings(taxa, genes, sites, height=0.08, theta_ratio=0.2, simulating_model=model)
     return nexus(lambda: bf.simulate_genes(settings, seed=SEED).gene_set)
 
 
@@ -68,20 +78,43 @@ def shape(taxa: int, genes: int, sites: int) -> str:
     return f"{taxa} taxa, {genes} × {sites:,} sites"  # noqa: RUF001
 
 
-def genes_page(models: str = "concatenated,hetero,separate", **steps: Any) -> Page:
-    return Page({"page": "genes", "source": "own", "models": models}, **{"shown": ".table-groups", **steps})
+def drawn(figure: str) -> str:
+    return f".figure-{figure} .bk-Figure"
 
 
-def compare(*size: int) -> Case:
-    return Case(
-        "compare", shape(*size), on_genes("compare", seed=SEED), "compare INPUT", files=simulated(*size)
-    )
+def genes_page(shown: str, *buttons: str, download: str = "", **query: Any) -> Page:
+    return Page({"page": "genes", "source": "own", **query}, shown, buttons, True, download)
 
 
-def pairs(size: str, files: Callable[[], dict[str, str]], models: str) -> Case:
+def inspect(*size: int) -> Case:
+    page = genes_page(".table-genes-read", asks="hypotheses")  # with none to test, it only reads
+    return Case("inspect", shape(*size), on_genes("inspect_genes"), "inspect INPUT", page, simulated(*size))
+
+
+def compare(*size: int, feature: str = "compare", model: str = "GTR+G") -> Case:
+    python, command = on_genes("compare", model=model, seed=SEED), f"compare INPUT --model {model}"
+    page = genes_page(".gene-tabs .bk-btn:has-text('Marginal likelihoods')", asks="compare", model=model)
+    return Case(feature, shape(*size), python, command, page, simulated(*size, model))
+
+
+def branches(*size: int, feature: str = "branches", model: str = "GTR+G") -> Case:
+    python, command = on_genes("branches", model=model, seed=SEED), f"branches INPUT --model {model}"
+    page = genes_page(drawn("gene-map"), asks="branches", model=model)
+    return Case(feature, shape(*size), python, command, page, simulated(*size, model))
+
+
+def hypotheses(*size: int) -> Case:
+    python = on_genes("compare_hypotheses", groups=GROUPS, seed=SEED)
+    command = " ".join(["hypotheses INPUT", *(f"--group {name}={taxa[0]}" for name, taxa in GROUPS.items())])
+    page = genes_page(drawn("hypotheses-1"), asks="hypotheses", groups=json.dumps(list(GROUPS.values())))
+    return Case("hypotheses", shape(*size), python, command, page, simulated(*size))
+
+
+def pairs(size: str, files: Files, models: str) -> Case:
     python = on_genes("compare_pairs", models=models, seed=SEED)
     feature = "pairs, topologies" if models == TOPOLOGY else "pairs"
-    return Case(feature, size, python, f"pairs INPUT --models {models}", genes_page(models), files)
+    page = genes_page(drawn("heat-map"), models=models)
+    return Case(feature, size, python, f"pairs INPUT --models {models}", page, files)
 
 
 def report(*size: int) -> Case:
@@ -91,31 +124,40 @@ def report(*size: int) -> Case:
         return made
 
     command = f"report INPUT --models {TOPOLOGY} --out OUT/report.html"
-    page = genes_page(TOPOLOGY, buttons=("Report (HTML)",))
+    page = genes_page(drawn("heat-map"), download="Report (HTML)", models=TOPOLOGY)
     return Case("report", shape(*size), python, command, page, simulated(*size))
 
 
 def export(*size: int) -> Case:
-    python = on_genes("stepping_stone_files")
-    return Case("export", shape(*size), python, "export INPUT --out OUT", files=simulated(*size))
+    python, label = on_genes("stepping_stone_files"), "MrBayes stepping-stone files"
+    page = genes_page(".checks-all", "Second opinions", download=label, asks="branches")
+    return Case("export", shape(*size), python, "export INPUT --out OUT", page, simulated(*size))
 
 
 def bootstrap(*size: int) -> Case:
-    page = genes_page(buttons=("Second opinions", "Run the bootstrap test"), shown=".figure-bootstrap")
-    return Case(
-        "bootstrap test", shape(*size), on_genes("bootstrap_test", seed=SEED), "", page, simulated(*size)
-    )
+    page = genes_page(drawn("bootstrap"), "Second opinions", "Run the bootstrap test")
+    python = on_genes("bootstrap_test", seed=SEED)
+    return Case("bootstrap test", shape(*size), python, "", page, simulated(*size))
 
 
 def other_priors(*size: int) -> Case:
-    page = genes_page(buttons=("Second opinions", "Try other priors"), shown=".table-priors-all")
-    python = on_genes("prior_sensitivity", seed=SEED)
-    return Case("other priors", shape(*size), python, "", page, simulated(*size))
+    page = genes_page(".table-priors-all", "Second opinions", "Try other priors")
+    python, command = on_genes("prior_sensitivity", seed=SEED), "report INPUT --other-priors --methods"
+    return Case("other priors", shape(*size), python, command, page, simulated(*size))
+
+
+def second_opinion(*size: int) -> Case:
+    shown = ".checks-all >> text=Under a profile mixture"
+    page = genes_page(shown, "Second opinions", "Try a profile mixture too", asks="branches")
+    python = on_genes("second_opinion", seed=SEED)
+    return Case("second opinion, protein", shape(*size), python, "", page, simulated(*size, "LG+G"))
 
 
 def significance(*size: int) -> Case:
     python, command = on_genes("assess_dissonance", seed=SEED), "calibrate INPUT --dissonance"
-    return Case("dissonance test", shape(*size), python, command, files=simulated(*size))
+    asking = ("Is your genes' dissonance significant?",)
+    page = Page({"page": "calibrate", "replicates": 1}, drawn("dissonance"), asking, uploads=True)
+    return Case("dissonance test", shape(*size), python, command, page, simulated(*size))
 
 
 def dissonance(count: int) -> Case:
@@ -124,7 +166,7 @@ def dissonance(count: int) -> Case:
         f"two samples of {count:,} trees",
         lambda files: bf.measure_dissonance(bf.read_tree_samples(files)),
         "dissonance INPUT",
-        genes_page(shown=".table-samples"),
+        genes_page(drawn("sample-trees")),
         partial(tree_samples, count),
     )
 
@@ -182,17 +224,21 @@ def sample(*size: int) -> Case:
 
 
 CASES = [
-    compare(4, 2, 1000),
+    inspect(16, 25, 1000),
+    inspect(16, 250, 1000),
     compare(6, 10, 2000),
     compare(6, 100, 2000),
-    compare(6, 10, 100_000),
-    compare(8, 10, 2000),
+    compare(6, 10, 20_000),
     compare(12, 2, 500),
     compare(12, 2, 5000),
-    pairs(shape(5, 6, 600), simulated(5, 6, 600), "concatenated,hetero,separate"),
-    pairs("4 taxa, 56 genes", nexus(lambda: simulate_volvocales(seed=SEED)), "concatenated,hetero,separate"),
-    pairs(shape(5, 100, 600), simulated(5, 100, 600), TOPOLOGY),
-    pairs(shape(5, 1000, 600), simulated(5, 1000, 600), TOPOLOGY),
+    *(case(12, genes, 500) for case in (branches, hypotheses) for genes in (4, 40)),
+    *(compare(6, genes, 300, feature="compare, protein", model="LG+G") for genes in (4, 40)),
+    *(branches(6, genes, 200, feature="profile mixture", model="LG+C10+G") for genes in (2, 20)),
+    *(second_opinion(5, genes, 200) for genes in (2, 20)),
+    pairs(shape(5, 6, 600), simulated(5, 6, 600), ALL),
+    pairs("4 taxa, 56 genes", nexus(lambda: simulate_volvocales(seed=SEED)), ALL),
+    pairs(shape(5, 50, 600), simulated(5, 50, 600), TOPOLOGY),
+    pairs(shape(5, 500, 600), simulated(5, 500, 600), TOPOLOGY),
     *[pairs("8 taxa, 106 yeast genes", nexus(lambda: bf.read_genes(YEAST)), TOPOLOGY)] * YEAST.exists(),
     *(case(5, genes, 600) for case in (report, export) for genes in (10, 100)),
     *(case(5, 2, sites) for case in (bootstrap, other_priors, significance) for sites in (600, 6000)),
@@ -200,7 +246,7 @@ CASES = [
     dissonance(10_000),
     simulate(20, 10),
     simulate(20, 100),
-    simulate(1000, 10),
+    replace(simulate(1000, 10), python=None, command=""),  # Figure 1
     calibrate(2259, 93),
     calibrate(22_590, 930),
     sweep(500),

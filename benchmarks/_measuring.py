@@ -2,6 +2,7 @@
 
 import os
 import resource
+import signal
 import subprocess
 import sys
 import threading
@@ -63,14 +64,22 @@ def watching(root: psutil.Process | None = None) -> Iterator[Usage]:
     usage.cpu, usage.megabytes = end_cpu - cpu, max(usage.megabytes, memory)
 
 
-def run_command(*words: object, memory_cap: int | None = None) -> tuple[Usage, int, str]:
+def run_command(
+    *words: object, memory_cap: int | None = None, most_seconds: int = 0
+) -> tuple[Usage, int, str]:
     """`bfexplorer WORDS`: what it used, its exit code, and the last line of its stderr."""
+
+    def limit() -> None:
+        signal.alarm(most_seconds)  # which ends the process; 0 is never
+        if memory_cap:
+            resource.setrlimit(resource.RLIMIT_AS, (memory_cap, memory_cap))
+
     process = psutil.Popen(
         [sys.executable, "-m", "bfexplorer", *map(str, words)],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=memory_cap and (lambda: resource.setrlimit(resource.RLIMIT_AS, (memory_cap, memory_cap))),
+        preexec_fn=limit,
     )
     with watching(process) as usage:
         lines = process.stderr.read().splitlines()

@@ -1,19 +1,22 @@
 """Every feature through the Python API, the command line and the page, at its usual size and ten times that.
 
-    python benchmarks/features.py [WORDS ...] [--only python,command,page]
+    python benchmarks/features.py [WORDS ...] [--only python,command,page] [--usual]
 
 WORDS choose the cases whose feature and size hold them, such as "pairs" or "100 genes". Each figure is wall
-seconds / CPU seconds / peak MB, workers included. Python starts with the library loaded, a command from
+seconds / CPU seconds / peak MB, workers included. Python starts with the kernels loaded, a command from
 nothing, and a page from a server that has shown it before; the browser shares the cores but is not counted.
+A case that fails, or takes over --limit seconds, is reported at the end, and the exit status is then 1.
 """
 
 import argparse
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -21,7 +24,7 @@ from typing import Any
 
 import pandas as pd
 from _cases import CASES, SEED, Case
-from _measuring import Usage, print_row, run_command, seconds, watching
+from _measuring import print_row, run_command, seconds, watching
 
 import bfexplorer as bf
 from bfexplorer.inference.mcmc.sampler import load_kernels
@@ -32,8 +35,15 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from browser_support import Visitor, chromium, serving
 
 ROUTES = ("python", "command", "page")
-LONG_MS = 1_800_000
+UNSEEDED = ("inspect", "dissonance")  # commands
 PROBE_SECONDS = 0.5
+FIRST_VISITS = (
+    {"page": "simulate", "replicates": 2},
+    {"page": "genes", "source": "no-conflict", "asks": "branches"},
+    {"page": "calibrate", "replicates": 2},
+    {"page": "sweep", "replicates": 1},
+    {"page": "tree_length", "sites": 100, "treatments": "fixed"},
+)
 
 
 def errors_in(part: Any, key: str = "") -> Iterator[float]:
@@ -48,98 +58,132 @@ def errors_in(part: Any, key: str = "") -> Iterator[float]:
         yield part
 
 
-def in_python(index: int, files: list[Path]) -> tuple[Usage, str]:
-    """Runs in a process of its own, so that no case inherits another's memory."""
+def load_every_kernel() -> None:
     warm_up()
     load_kernels()
+    proteins = bf.simulate_genes(bf.SimulationSettings(4, 2, 20, simulating_model="LG+G"), seed=1).gene_set
+    bf.compare(proteins, seed=1, jobs=1)
+
+
+def _timed_in_python(index: int, files: list[Path], limit: int) -> list[object]:
+    load_every_kernel()
+    signal.alarm(limit)
     with watching() as usage:
         result = CASES[index].python(files)
     if isinstance(result, bf.Posterior):
-        return usage, f"{result.tree_length.sd / result.tree_length.ess**0.5:.1g} on length"
+        return [usage, f"{result.tree_length.sd / result.tree_length.ess**0.5:.1g} on length"]
     plain = result.to_dict("list") if isinstance(result, pd.DataFrame) else result
     errors = list(errors_in(plain if isinstance(plain, dict) else result.to_dict()))
-    return usage, f"{median(errors):.2f}" if errors else ""
+    return [usage, f"{median(errors):.2f}" if errors else ""]
 
 
-def as_command(case: Case, files: list[Path], folder: Path) -> Usage:
-    words = []
-    for word in case.command.split():
-        words += files if word == "INPUT" else [word.replace("OUT", str(folder / "out"))]
-    usage, code, message = run_command(*words, *["--seed", SEED] * (case.feature != "dissonance"))
-    assert code == 0, message
-    return usage
+def in_python(case: Case, files: list[Path], limit: int) -> list[object]:
+    """Its usage and its median error. It has a process of its own, to inherit no other case's memory."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(_timed_in_python, CASES.index(case), files, limit).result()
 
 
-def on_page(case: Case, files: list[Path], visitor: Visitor) -> tuple[Usage, list[float]]:
-    """Also returns how long a control took to answer, each time that it was tried during the work."""
-    page, answers = visitor.page, []
-    stop = page.get_by_role("button", name="Stop")
+def as_command(case: Case, files: list[Path], limit: int) -> list[object]:
+    with tempfile.TemporaryDirectory() as folder:
+        words: list[object] = []
+        for word in case.command.split():
+            words += files if word == "INPUT" else [word.replace("OUT", f"{folder}/out")]
+        seeding = [] if words[0] in UNSEEDED else ["--seed", SEED]
+        usage, code, message = run_command(*words, *seeding, most_seconds=limit)
+    assert code == 0, f"exit status {code}: {message}"
+    return [usage, ""]
 
-    def work_until(selector: str) -> None:
-        shown, deadline, tried = page.locator(selector).first, time.monotonic() + LONG_MS / 1000, 0.0
-        while not shown.is_visible() or stop.is_visible():
-            assert time.monotonic() < deadline, f"{selector} never appeared"
+
+def on_page(visitor: Visitor, case: Case, files: list[Path], limit: int) -> list[object]:
+    """Its usage, and the median and slowest time in which a control answered during the work."""
+    page, steps, answers = visitor.page, case.page, []
+    stop, problem = page.get_by_role("button", name="Stop", exact=True), page.locator("p.problem")
+    deadline = time.monotonic() + limit
+
+    def work_until(shown: Any) -> None:
+        tried = 0.0
+        while not shown.first.is_visible() or stop.is_visible():
+            assert time.monotonic() < deadline, f"{shown} never appeared"
+            said = "".join(problem.all_inner_texts())
+            assert not said or said.startswith("Drop your files"), said
             if time.monotonic() - tried > PROBE_SECONDS:
                 answers.append(visitor.control_seconds())
                 tried = time.monotonic()
             time.sleep(0.1)
 
-    uploads = case.page.query.get("page") == "genes"
-    if uploads:
-        visitor.open(**case.page.query, seed=SEED)
+    if steps.uploads:
+        visitor.open(**steps.query, seed=SEED).locator(".upload input[type=file]").wait_for(state="attached")
     with watching(visitor.server.process) as usage:
-        if uploads:
+        if steps.uploads:
             page.locator(".upload input[type=file]").set_input_files(files)
         else:
-            visitor.open(**case.page.query, seed=SEED)
-        for label in case.page.buttons:
-            work_until(".gene-tabs .bk-btn:has-text('Groups')")
-            if label.startswith("Report"):
-                visitor.download(".gene-tabs", label)
-            else:
-                visitor.press(label)
-        work_until(case.page.shown)
-    return usage, answers
-
-
-def page_cells(case: Case, files: list[Path], browser: Any, server: Any) -> list[object]:
-    visitor = Visitor(browser, server)
-    usage, answers = on_page(case, files, visitor)
-    visitor.close()
-    server.workers_idle()
+            visitor.open(**steps.query, seed=SEED)
+        for label in steps.buttons:
+            work_until(page.get_by_role("button", name=label))
+            visitor.press(label)
+        work_until(page.locator(steps.shown))
+        if steps.download:
+            visitor.download("main", steps.download)
+    assert not visitor.faults, visitor.faults
     return [usage, f"{seconds(median(answers))}, {seconds(max(answers))}" if answers else ""]
+
+
+@contextmanager
+def browsing() -> Iterator[Callable[..., list[object]]]:
+    """`on_page` with a new visitor for each case, to a server that has shown every page."""
+    with serving(stdout=subprocess.DEVNULL) as server, chromium() as browser:
+
+        def visit(*arguments: Any) -> list[object]:
+            server.workers_idle()
+            with closing(Visitor(browser, server)) as visitor:
+                return on_page(visitor, *arguments)
+
+        for query in FIRST_VISITS:
+            with closing(Visitor(browser, server)) as visitor:
+                visitor.open(**query).locator(".bk-Figure").first.wait_for()
+        server.workers_idle()
+        yield visit
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("words", nargs="*")
     parser.add_argument("--only", default=",".join(ROUTES))
+    parser.add_argument("--usual", action="store_true", help="only the first case of each feature")
+    parser.add_argument("--limit", type=int, default=150, help="seconds for each route; default %(default)s")
     arguments = parser.parse_args()
-    routes = arguments.only.split(",")
+    routes, began, failures = arguments.only.split(","), time.monotonic(), []
+    first = {case.feature: case for case in reversed(CASES)}
+    chosen = [
+        case
+        for case in CASES
+        if any(word in f"{case.feature} {case.size}" for word in arguments.words or [""])
+        and (case is first[case.feature] or not arguments.usual)
+    ]
+
+    def attempt(route: str, measure: Callable[..., list[object]], case: Case, files: list[Path]) -> Any:
+        if route not in routes or not getattr(case, route):
+            return "", ""
+        try:
+            return measure(case, files, arguments.limit)
+        except Exception as error:
+            failures.append(f"{case.feature}, {case.size}, {route}: {type(error).__name__}: {error}")
+            print(failures[-1], file=sys.stderr, flush=True)
+            return "FAILED", ""
+
+    load_every_kernel()
     print(f"Seed {SEED}. `bfexplorer --help` takes {run_command('--help')[0].wall:.2f} s.\n")
     print_row("Feature", "Input", "Python", "Command", "Page", "A control", "Error", header=True)
-    with serving(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server, chromium() as browser:
-        for slug in ("simulate", "genes", "calibrate", "sweep", "tree_length") * ("page" in routes):
-            visitor = Visitor(browser, server)
-            visitor.open(page=slug).locator(".verdict").first.wait_for()
-            visitor.close()
-        server.workers_idle()
-        for index, case in enumerate(CASES):
-            if arguments.words and not any(word in f"{case.feature} {case.size}" for word in arguments.words):
-                continue
+    with browsing() if "page" in routes else nullcontext() as visit:
+        for case in chosen:
             with tempfile.TemporaryDirectory() as folder:
                 files = bf.save_files(case.files(), folder)
-                python, error = "", ""
-                if "python" in routes:
-                    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                        python, error = fresh.submit(in_python, index, files).result()
-                command = (
-                    as_command(case, files, Path(folder)) if case.command and "command" in routes else ""
-                )
-                page = (
-                    page_cells(case, files, browser, server) if case.page and "page" in routes else ["", ""]
-                )
+                python, error = attempt("python", in_python, case, files)
+                command, _ = attempt("command", as_command, case, files)
+                page = attempt("page", visit, case, files)
             print_row(case.feature, case.size, python, command, *page, error)
+    print(f"\nAll of this took {(time.monotonic() - began) / 60:.1f} minutes.")
+    sys.exit("\n".join(["These failed:", *failures]) if failures else 0)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
-"""How quickly the Simulate page answers, in Chromium against `panel serve app.py` on loopback.
+"""How quickly the pages answer, in Chromium against `panel serve app.py` on loopback.
 
-    python benchmarks/page.py [--repeats 5] [--seconds 20] [--cold] [--json]
+    python benchmarks/page.py [--repeats 3] [--seconds 8] [--json]
 
-Times are wall-clock medians, so run it on a quiet machine. The browser shares the cores with the server.
+Times are wall-clock, so run it on a quiet machine. The browser shares the cores with the server. While a
+figure is drawn, "its viewer" is a button in the browser that has to paint it, and "others" is the server's
+answer to any other request.
 """
 
 import argparse
@@ -11,13 +13,20 @@ import os
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 from statistics import median
+from urllib.parse import urlsplit
+
+from _measuring import print_row
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from browser_support import POINTS, Visitor, chromium, serving
+from browser_support import PATIENCE_MS, POINTS, Visitor, chromium, serving
 
 from bfexplorer.execution.plan import Outcome, replicate_seed
 from bfexplorer.execution.store import to_bytes
@@ -25,6 +34,7 @@ from bfexplorer.studies.coalescent.simulation import SimulationStudy
 
 MANY_POINTS = 5000
 TARGETS = {
+    "first point of the very first start (s)": "at most 20",
     "first point after `panel serve app.py` (s)": "at most 6",
     "first point after loading the page (s)": "at most 3",
     "points a second": "at least 2",
@@ -32,10 +42,18 @@ TARGETS = {
     "first new point after a slider moves (s)": "",
     "a control answers while work runs (s)": "at most 0.2",
     f"the same, with {MANY_POINTS} points (s)": "at most 0.2",
-    "the slowest answer while a replicate's figures are drawn (s)": "at most 0.2",
-    "first point of the very first start (s)": "at most 60",
 }
-START, LOAD, RATE, RESTART, NEW_POINT, CONTROL, CROWDED, DRAWING, COLD = TARGETS
+COLD, START, LOAD, RATE, RESTART, NEW_POINT, CONTROL, CROWDED = TARGETS
+DRAWING_TARGET = "at most 0.2"
+SWEEP = {"page": "sweep", "second": "height", "second_values": "0.001, 0.01, 0.05, 0.2", "replicates": 4}
+# A link, and the figure that it draws last. Those with replicates are redrawn as they fill.
+DRAWINGS = {
+    "a replicate's four figures": ({"replicates": 1, "replicate": 0}, "congruence"),
+    "the tree, graph and maps of 56 genes": ({"page": "genes", "models": "hetero,separate"}, "heat-map"),
+    "a sweep's heat map": (SWEEP, "sweep"),
+    "a sweep's 12 curves": ({**SWEEP, "heat_map": "false", "sites": 400}, "sweep"),
+    "a calibration": ({"page": "calibrate", "replicates": 25}, "reliability"),
+}
 
 
 def quiet_server(**options):
@@ -82,15 +100,43 @@ def time_visit(browser, server, seed, seconds, times):
     times[RESTART].append(time.perf_counter() - started)
     visitor.points(at_least=1)
     times[NEW_POINT].append(time.perf_counter() - started)
-
-    visitor.press("More settings")
-    visitor.enter("Show replicate", 0)
-    answers = [visitor.control_seconds()]
-    while not visitor.page.locator(".figure-congruence .bk-Figure").count():
-        answers.append(visitor.control_seconds())
-    times[DRAWING].append(max(answers))
     visitor.close()
     server.workers_idle()
+
+
+@contextmanager
+def server_answers(server):
+    """How long each request took, of one every 50 ms during the block."""
+    times, done = [], threading.Event()
+
+    def ask():
+        with closing(HTTPConnection(urlsplit(server.url).netloc)) as connection:
+            while not done.wait(0.05):
+                started = time.perf_counter()
+                connection.request("HEAD", "/static/js/bokeh.min.js")
+                connection.getresponse().read()
+                times.append(time.perf_counter() - started)
+
+    with ThreadPoolExecutor(1) as thread:
+        asking = thread.submit(ask)
+        try:
+            yield times
+        finally:
+            done.set()
+        asking.result()
+
+
+def time_drawing(browser, server, query, figure):
+    """The answers that its viewer got, and that others got, from the page's opening until all is drawn."""
+    with closing(Visitor(browser, server)) as visitor:
+        page, deadline, own = visitor.open(**query, seed=1), time.monotonic() + PATIENCE_MS / 1000, []
+        last, stop = page.locator(f".figure-{figure} .bk-Figure"), page.get_by_role("button", name="Stop")
+        with server_answers(server) as others:
+            while not own or not last.count() or stop.is_visible():
+                assert time.monotonic() < deadline, f"{figure} was never drawn"
+                own.append(visitor.control_seconds())
+                time.sleep(0.1)
+    return own, others
 
 
 def crowded_control_times(browser, server):
@@ -112,9 +158,8 @@ def crowded_control_times(browser, server):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=20, help="over which points are counted")
-    parser.add_argument("--cold", action="store_true", help="also start once with no compiled kernels")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--seconds", type=float, default=8, help="over which points are counted")
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args()
 
@@ -127,17 +172,20 @@ def main():
             server.workers_idle()
             for seed in range(2, 2 + arguments.repeats):  # new to this server, which keeps what it computed
                 time_visit(browser, server, seed, arguments.seconds, times)
-        if arguments.cold:
-            with tempfile.TemporaryDirectory() as empty:
-                times[COLD] = [time_from_start(browser, 0, env={**os.environ, "NUMBA_CACHE_DIR": empty})]
+            for name, drawing in DRAWINGS.items():
+                answers = time_drawing(browser, server, *drawing)
+                for who, values in zip(("its viewer", "others"), answers, strict=True):
+                    times[f"drawing {name}: {who} (s)"] = values
+        with tempfile.TemporaryDirectory() as empty:
+            times[COLD] = [time_from_start(browser, 0, env={**os.environ, "NUMBA_CACHE_DIR": empty})]
 
-    measured = {name: values for name, values in times.items() if values}
     if arguments.json:
-        print(json.dumps(measured))
+        print(json.dumps(times))
         return
-    print("| Measure | Median | Range | Target |\n|---|---|---|---|")
-    for name, values in measured.items():
-        print(f"| {name} | {median(values):.2f} | {min(values):.2f} to {max(values):.2f} | {TARGETS[name]} |")
+    print_row("Measure", "Median", "Range", "Target", header=True)
+    for name, values in times.items():
+        spread = f"{min(values):.2f} to {max(values):.2f}"
+        print_row(name, f"{median(values):.2f}", spread, TARGETS.get(name, DRAWING_TARGET))
 
 
 if __name__ == "__main__":

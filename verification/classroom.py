@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from statistics import median
 from urllib.parse import urlencode
@@ -25,9 +26,12 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from browser_support import ROOT, serving
 
-PATIENCE = 180  # seconds
+PATIENCE = 90  # seconds
 STARVED = 60  # seconds without a point
 SESSION_SECONDS = 35  # by default, the longest that the server keeps a session without a connection
+# For the check of leaks, so that it need not wait as long for closed sessions to go.
+BRIEF_SESSIONS = ("--unused-session-lifetime", 4000, "--check-unused-sessions", 1000)
+COLLECTED_SECONDS = 14  # by then those sessions are gone, and Panel has collected their garbage
 MEMORY_ALLOWANCE = 1.1
 THREAD_ALLOWANCE = 2
 
@@ -55,10 +59,13 @@ class Student:
         return self
 
     async def drag(self, log_ratio):
-        await seconds_until(lambda: self.slider)
+        await seconds_until(self.has_controls)
         await self._patch(
             kind="ModelChanged", model={"id": self.slider}, attr="value_throttled", new=log_ratio
         )
+
+    def has_controls(self):
+        return self.slider is not None
 
     def leave(self):
         self._listening.cancel()
@@ -110,7 +117,7 @@ async def seconds_until(condition):
 
 async def footprint(server):
     """The megabytes and threads of the server and of its workers, once closed sessions are gone."""
-    await asyncio.sleep(SESSION_SECONDS + 8)
+    await asyncio.sleep(COLLECTED_SECONDS)
     groups = {"server": [server.process], "workers": server.process.children()}
     return {
         name: (sum(each.memory_info().rss for each in group) / 1e6, sum(each.num_threads() for each in group))
@@ -119,17 +126,23 @@ async def footprint(server):
 
 
 async def wear(server, visits, drags):
-    for seed in range(visits):
-        student = await Student(server).arrive(seed=seed)
-        await asyncio.sleep(0.3)
+    async def visit():
+        for seed in range(visits):
+            student = await Student(server).arrive(seed=seed, replicates=2)
+            assert await seconds_until(student.has_controls) < PATIENCE, "a visit got no page"
+            student.leave()
+
+    async def drag():
+        student = await Student(server).arrive(genes=2)
+        for number in range(drags):
+            await student.drag(-1 + number % 10 / 10)
+            await asyncio.sleep(0.25)
+        student.heights.clear()
+        assert await seconds_until(lambda: student.heights) < PATIENCE, "no point arrived after the drags"
+        assert "theta_ratio=" in student.text or not drags, "the drags changed no setting"
         student.leave()
-    student = await Student(server).arrive()
-    for drag in range(drags):
-        await student.drag(-1 + drag % 10 / 10)
-        await asyncio.sleep(0.25)
-    assert await seconds_until(lambda: student.heights) < PATIENCE, "no point arrived after the drags"
-    assert "theta_ratio=" in student.text, "the drags changed no setting"
-    student.leave()
+
+    await asyncio.gather(visit(), drag())
 
 
 async def check_leaks(server, visits, drags):
@@ -204,17 +217,23 @@ async def check_crash(server):
     yield "The server goes on", f"five more points in {resumed:.1f} s", resumed < PATIENCE
 
 
-async def run_checks(server, arguments):
+async def run_checks(arguments):
     AsyncHTTPClient.configure(None, max_clients=arguments.visitors + 1)
-    checks = [check_class(server, arguments.visitors), check_crash(server)]
-    if arguments.visits or arguments.drags:
-        checks.append(check_leaks(server, arguments.visits, arguments.drags))
+    start = partial(serving, ROOT / "app.py", "--log-level", "error", stdout=subprocess.DEVNULL)
     print("| Check | Found | Holds |\n|---|---|---|")
+    with start() as server:
+        failures = await report(check_class(server, arguments.visitors)) + await report(check_crash(server))
+    if arguments.visits or arguments.drags:
+        with start(*BRIEF_SESSIONS) as server:
+            failures += await report(check_leaks(server, arguments.visits, arguments.drags))
+    return failures
+
+
+async def report(checks):
     failures = 0
-    for check in checks:
-        async for name, found, holds in check:
-            print(f"| {name} | {found} | {'yes' if holds else 'NO'} |", flush=True)
-            failures += not holds
+    async for name, found, holds in checks:
+        print(f"| {name} | {found} | {'yes' if holds else 'NO'} |", flush=True)
+        failures += not holds
     return failures
 
 
@@ -223,9 +242,7 @@ def main():
     parser.add_argument("--visitors", type=int, default=30)
     parser.add_argument("--visits", type=int, default=200)
     parser.add_argument("--drags", type=int, default=200)
-    arguments = parser.parse_args()
-    with serving(ROOT / "app.py", "--log-level", "error", stdout=subprocess.DEVNULL) as server:
-        return 1 if asyncio.run(run_checks(server, arguments)) else 0
+    return 1 if asyncio.run(run_checks(parser.parse_args())) else 0
 
 
 if __name__ == "__main__":
