@@ -1,7 +1,6 @@
 """Work handed to a pool: how far it is, what it has produced, and how to stop it."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Iterable
 from queue import Empty, SimpleQueue
@@ -44,7 +43,6 @@ class Job:
         self._unread: SimpleQueue[Any] = SimpleQueue()
         self._most_unread = HEAD_START
         self._error: Exception | None = None
-        self._started = time.monotonic()
 
     @classmethod
     def for_plan(cls, plan: Plan, done: Iterable[int]) -> "Job":
@@ -64,11 +62,6 @@ class Job:
     @property
     def fraction(self) -> float:
         return (self._skipped + self._progress) / (self._skipped + self._total)
-
-    @property
-    def seconds_left(self) -> float | None:
-        progress = self._progress
-        return (time.monotonic() - self._started) * (self._total / progress - 1) if progress else None
 
     @property
     def _progress(self) -> float:

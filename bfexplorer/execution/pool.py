@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from multiprocessing import Pipe
 from multiprocessing.connection import wait
 from typing import Any
@@ -63,10 +63,11 @@ class _Process:
 class Pool:
     """Every job has at least one call running, and idle workers go to the jobs with the fewest.
 
-    One thread does all the talking to workers, so `start` and `call` return at once.
+    One thread does all the talking to workers, so `start` and `call` return at once. Each worker first
+    calls `prepare` with its number.
     """
 
-    def __init__(self, jobs: int | None = None, prepare: Callable[[], object] | None = None) -> None:
+    def __init__(self, jobs: int | None = None, prepare: Callable[[int], object] | None = None) -> None:
         self.size = worker_count(jobs)
         self._prepare = prepare
         self._processes: list[_Process] = []
@@ -122,7 +123,7 @@ class Pool:
 
     def _fill(self) -> None:
         while len(self._processes) < self.size and not self._closed:
-            self._processes.append(_Process(self._prepare))
+            self._processes.append(_Process(self._prepare and partial(self._prepare, len(self._processes))))
 
     def _admit(self) -> None:
         while self._arrivals:
@@ -211,10 +212,10 @@ class Pool:
             job.crashed(index, reason)
 
 
-def _load_kernels() -> None:
+def _load_kernels(worker: int) -> None:
     from bfexplorer.inference.warmup import warm_up
 
-    warm_up()
+    warm_up(worker)
 
 
 @cache

@@ -2,15 +2,26 @@
 
 import numpy as np
 
+from bfexplorer.compiled.lanes import WIDE
 from bfexplorer.data.genes import Gene, GeneSet
 from bfexplorer.inference.engines import engine_for
 from bfexplorer.inference.estimates import Precision
+from bfexplorer.inference.importance.proposals import StudentMixture, propose, whitened_moments
 from bfexplorer.models.priors import Priors
 from bfexplorer.models.sharing import MODELS
 from bfexplorer.models.substitution import SubstitutionModel
 
 
-def warm_up() -> None:
+def warm_up(worker: int = 0) -> None:
+    """Every other worker begins with the kernels that are needed last, and the rest find those cached."""
+    if worker % 2:
+        _load_proposals()
     states = np.array([[1, 2, 4, 8, 1], [1, 2, 4, 8, 1], [1, 2, 4, 8, 2], [1, 2, 4, 8, 2]], np.uint8)
     gene_set = GeneSet(("a", "b", "c", "d"), (Gene("first", states), Gene("second", states)), simulated=True)
     engine_for(gene_set, model=SubstitutionModel(), priors=Priors(), seed=0).evidence(MODELS, Precision(0.1))
+
+
+def _load_proposals() -> None:
+    points = np.ones((1, WIDE), np.float32)
+    mixture = StudentMixture(np.ones(1), np.ones((1, 1), np.float32), np.ones((1, 1, 1), np.float32), 1, 5.0)
+    whitened_moments(mixture, points, propose(mixture, points, 0, 0, False)[1])

@@ -40,7 +40,7 @@ def test_a_plan_skips_what_is_done(pool):
     plan = toy_plan(6)
     job = pool.start(plan, done=[1, 4, 99])
     assert outcomes(job) == [plan.outcome(index) for index in (0, 2, 3, 5)]
-    assert (job.fraction, job.seconds_left, job.cancelled) == (1, 0, False)
+    assert (job.fraction, job.cancelled) == (1, False)
 
 
 def test_errors_come_back_in_words(pool):
