@@ -1,5 +1,6 @@
 """Two small pages that only the notebooks show."""
 
+from functools import partial
 from typing import Any
 
 import param
@@ -54,7 +55,7 @@ class GeneTreesPage(Page):
         settings = SimulationSettings(self.taxa, genes, 1, self.height, self.theta_ratio)
         simulated = simulate_genes(settings, seed=seed)
         others = sum(tree.topology != simulated.species_tree.topology for tree in simulated.gene_trees)
-        self._figure.show(genes_in_species_tree(simulated))
+        self._figure.show(partial(genes_in_species_tree, simulated))
         self._verdict.show(
             f"Gene trees with another topology than the species tree: {others} of {genes}. "
             f"Deep coalescences: {simulated.deep_coalescences}. Extra lineages: {simulated.extra_lineages}."
@@ -103,7 +104,7 @@ class HarmonicMeanPage(Page):
         settings = {name: getattr(self, name) for name in ("edge_rates", "runs", "ess", "model", "seed")}
         settings["priors"] = self.chosen_priors()
         result = await self.work.call("Sampling", try_harmonic_mean, self.gene, jobs=1, **settings)
-        self._figure.show(harmonic_mean_plot(result))
+        self._figure.show(partial(harmonic_mean_plot, result))
         self._verdict.show(result.summary())
         self._table.show(result.to_frame())
         call = python_call("try_harmonic_mean", Variable("gene"), **settings)

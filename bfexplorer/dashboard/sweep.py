@@ -104,7 +104,6 @@ class SweepPage(SimulatingPage):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self._layers: object = None
         self._figure = Figure("Simulated replicates at each grid point", filename="sweep")
         self._verdict = Text(kind="verdict")
         self._caveats = Text(kind="note")
@@ -189,11 +188,8 @@ class SweepPage(SimulatingPage):
         spec = self.result.spec
         levels, quantity = spec.levels(), self._shown_quantity(self.result)
         draw = cells_heat_map if self._as_heat_map(spec) else cells_curves
-        plot = draw(self.result.cells, levels, spec.models, quantity)
-        if self._layers != (layers := (draw, levels, spec.models, quantity)):
-            self._layers = layers
-            self._figure.show(None)
-        self._figure.update(plot)
+        layers = levels, spec.models, quantity
+        self._figure.show(partial(draw, self.result.cells, *layers), layers=(draw, *layers))
         fixed = {"taxa", "genes", "sites", "height", "theta_ratio", "simulating_model"} - spec.grid.keys()
         held = [
             f"{parameter_name(name)} {value}"

@@ -1,6 +1,7 @@
 """The part of the Calibrate page that asks whether the visitor's dissonance is significant."""
 
 from collections.abc import Callable
+from functools import partial
 
 import panel as pn
 
@@ -83,7 +84,7 @@ class DissonancePanel(pn.viewable.Viewer):
         self._ask.visible, self._csv.visible = test is None, test is not None
         self._verdict.show(test.summary() if test else "")
         if test:
-            self._figure.update(dissonance_test_plot(test))
+            self._figure.update(partial(dissonance_test_plot, test))
         else:
             self._figure.show(None)
 

@@ -15,7 +15,6 @@ from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import Variable, finished_part, python_call, without_unfinished
 from bfexplorer.dashboard.frame.outputs import Figure, Table
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.upload import Uploader
 from bfexplorer.dashboard.frame.work import Stretch
 from bfexplorer.dashboard.page import Answer, Scenario, se_setting
@@ -149,8 +148,6 @@ class CalibratePage(ReplicatingPage):
         try:
             async for outcomes in self.work.outcomes("Simulating from the priors", plan, shared=own is None):
                 result = study.result(map(study.read, outcomes), seed=plan.seed, observed=observed)
-                if bool(self.result and self.result.observed) != bool(observed):
-                    self._densities.show(None)  # the layers differ
                 code = partial(self._code_for, result, [outcome.index for outcome in outcomes])
                 answer = Answer(result, code, {CSV: partial(_csv, result)})
                 self.present_replicates(answer, plan, outcomes, self._own_values)
@@ -158,8 +155,7 @@ class CalibratePage(ReplicatingPage):
                 self._show(result)
                 if not checked or time.monotonic() - checked > RELIABILITY_SECONDS:
                     checked = time.monotonic()
-                    async with drawing_turn():
-                        self._show_reliability()
+                    self._show_reliability()
         finally:
             self._show_reliability()
 
@@ -214,7 +210,8 @@ class CalibratePage(ReplicatingPage):
         return f"{reading}calibration = {call}\nprint(calibration)\n{plot}{self.dissonance.code()}"
 
     def _show(self, calibration: Calibration) -> None:
-        self._densities.update(calibration_densities(calibration))
+        layers = calibration.models, bool(calibration.observed)
+        self._densities.show(partial(calibration_densities, calibration), layers=layers)
         self._densities.caption.show(
             f"{len(calibration.replicates):,} simulated data sets: {calibration.design}. "
             "The axis is linear near zero and logarithmic far from it."
@@ -225,4 +222,4 @@ class CalibratePage(ReplicatingPage):
 
     def _show_reliability(self) -> None:
         if self.calibration:
-            self._reliability.update(reliability_plot(self.calibration))
+            self._reliability.update(partial(reliability_plot, self.calibration))

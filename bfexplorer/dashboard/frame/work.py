@@ -29,7 +29,7 @@ TICK_SECONDS = 0.2  # between batches of replicates, each of which repaints a pl
 CALL_TICK_SECONDS = 0.05
 STATUS_SECONDS = 0.4
 MAX_PAUSE_SECONDS = 3.0
-DRAWING_SHARE = 0.3  # of the event loop's time, for all visitors together
+DRAWING_SHARE = 0.3  # of one core, for all visitors together
 
 
 @dataclass(frozen=True)
@@ -251,8 +251,8 @@ class Work:
         if self._presence.gone():
             self.stop()
         if drew:
-            # Much drawing is deferred, so count all that the loop has done since the last batch.
-            now = time.thread_time()
+            # Much drawing is deferred, so count all that the server has done since the last batch.
+            now = time.process_time()
             cost, following.drew_at = now - (following.drew_at or now), now
             seconds += min(cost / DRAWING_SHARE, MAX_PAUSE_SECONDS)
         await asyncio.sleep(seconds)

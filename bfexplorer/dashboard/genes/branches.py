@@ -1,7 +1,7 @@
 """The tree with its shares, the map of genes by branches, and a closer look at one branch."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from html import escape
 from typing import Any
 
@@ -10,7 +10,6 @@ import panel as pn
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.outputs import Figure
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane, scroll_to
-from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.plots.branch_genes import BranchGenes, GeneMap
 from bfexplorer.plots.branch_tree import ARRANGEMENT_COLOURS, BranchTree
 from bfexplorer.reports import branch_findings
@@ -51,7 +50,7 @@ class BranchesView:
         for figure in (self.tree, self.map):
             figure.show(None)
 
-    async def show(self, result: Branches | None, branch: int | None, selected: Sequence[str]) -> None:
+    def show(self, result: Branches | None, branch: int | None, selected: Sequence[str]) -> None:
         if not (result and result.survey.decided):
             self.hide()
             return
@@ -60,30 +59,29 @@ class BranchesView:
             (self.map, selected, partial(self._draw_map, result, selected)),
         ):
             if self._drawn.get(figure) != (wanted := (content(result), choice)):
-                async with drawing_turn():
-                    draw()
-                    self._drawn[figure] = wanted
+                draw()
+                self._drawn[figure] = wanted
 
     def _draw_tree(self, result: Branches, branch: int | None) -> None:
         def clicked(x: float, y: float) -> None:
-            if number := tree.at(x, y):
+            if number := tree().at(x, y):
                 self._change(branch=number, selected=[])
 
-        tree = BranchTree(result)
+        tree = cache(partial(BranchTree, result))
         so_far = f"From the {len(result.genes):,} genes fitted so far. " * bool(result.waiting)
         self.tree.caption.show(so_far + branch_findings.tree_note(result))
-        self.tree.show(tree.plot(branch), clicked)
-        self.tree.exported = tree.plot
+        self.tree.show(lambda: tree().plot(branch), clicked)
+        self.tree.exported = lambda: tree().plot()
 
     def _draw_map(self, result: Branches, selected: Sequence[str]) -> None:
         def clicked(x: float, y: float) -> None:
-            gene, branch = genes.at(x, y)
+            gene, branch = genes().at(x, y)
             if gene or branch:
                 self._change(branch=branch, selected=[gene] if gene else [])
 
-        genes = GeneMap(result)
-        self.map.show(genes.plot(selected), clicked)
-        self.map.exported = genes.plot
+        genes = cache(partial(GeneMap, result))
+        self.map.show(lambda: genes().plot(selected), clicked)
+        self.map.exported = lambda: genes().plot()
 
 
 class BranchLook(Part):
@@ -124,7 +122,7 @@ class BranchLook(Part):
                 self._change(selected=[gene])
 
         genes = BranchGenes(result, number)
-        self._genes.show(genes.plot(selected) if genes.names else None, clicked)
+        self._genes.show(partial(genes.plot, selected) if genes.names else None, clicked)
         self._genes.exported = genes.plot
 
     def _describe(self, result: Branches, number: int) -> list[Any]:

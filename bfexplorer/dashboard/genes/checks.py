@@ -97,7 +97,7 @@ class Checks(Part):
             finished = outcomes
         test = self.found["bootstrap"] = bootstrap_result(self._genes, finished, seed=seed)
         self._test.show(test.summary())
-        self._null.show(bootstrap_plot(test))
+        self._null.show(partial(bootstrap_plot, test))
         self._on_found()
 
     async def try_priors(self) -> None:

@@ -10,7 +10,6 @@ import panel as pn
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.outputs import Figure, Table
 from bfexplorer.dashboard.frame.text import Part, Text, html_pane, scroll_to
-from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Stretch, Work
 from bfexplorer.dashboard.genes.branches import OPENED, heading
 from bfexplorer.dashboard.genes.checks import Checks
@@ -93,7 +92,7 @@ class CloserLook(Part):
         self._actions = actions
 
     async def fill(self) -> None:
-        self._trees.show(conflict_trees(self.conflict))
+        self._trees.show(partial(conflict_trees, self.conflict))
         self._sites.clear()
         genes = self._request.with_every_site.select(genes=self.conflict.genes, keep_empty=True)
         self.conflict = await self._work.call(
@@ -104,9 +103,8 @@ class CloserLook(Part):
         for sites in self.conflict.sites:
             gene = by_name[sites.gene]
             figure = Figure(f"Sites of {self._brief[gene.name]}", filename="sites", caption=sites.summary())
-            async with drawing_turn():
-                figure.show(site_plot(sites), partial(self._clicked, gene, sites))
-                self._sites.append(figure)
+            figure.show(partial(site_plot, sites), partial(self._clicked, gene, sites))
+            self._sites.append(figure)
         note = f"{findings.SITES_NOTE} Click a site to add it below." if self.conflict.sites else ""
         recompute = controls.button("Exclude and recompute", self._exclude, align="end")
         strongest = Table("The strongest sites", filename="sites")

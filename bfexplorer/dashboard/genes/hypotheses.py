@@ -70,7 +70,7 @@ class HypothesesView(Part):
         genes = RankedGenes(result, second=result.ranking[place])
         title = f"The best over the {('second', 'third')[place - 1]}"
         figure = Figure(title, filename=f"hypotheses-{place}", caption=branch_findings.HYPOTHESES_NOTE)
-        figure.show(genes.plot(), clicked)
+        figure.show(genes.plot, clicked)
         return figure
 
     def __panel__(self) -> pn.Column:

@@ -1,9 +1,10 @@
 """The congruence graph and its heat map."""
 
 from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
 
 from bfexplorer.dashboard.frame.outputs import Figure
-from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.models.sharing import HETERO, SEPARATE
 from bfexplorer.plots.congruence import MAX_LINES, CongruenceGraph
 from bfexplorer.plots.congruence_map import CongruenceMap
@@ -25,7 +26,7 @@ class PairsView:
         for figure in (self.graph, self.map):
             figure.show(None)
 
-    async def show(
+    def show(
         self,
         congruence: Congruence | None,
         *,
@@ -41,23 +42,19 @@ class PairsView:
         values = hash(congruence.log_bf(model, over)[0].tobytes())
         if (wanted := (values, model, over, threshold, tuple(selected))) == self._drawn:
             return
-        self._drawn = None
+        self._drawn = wanted
         capped = congruence.conflicts(model, over, threshold).sum() > MAX_LINES
         self.graph.caption.show(
             graph_note(congruence, model, over, threshold)
             + f" The {MAX_LINES:,} strongest are drawn." * int(capped)
         )
         for figure, kind in ((self.graph, CongruenceGraph), (self.map, CongruenceMap)):
-            async with drawing_turn():
-                self._draw(figure, kind(congruence, model, over, threshold), selected)
-        self._drawn = wanted
+            self._draw(figure, cache(partial(kind, congruence, model, over, threshold)), selected)
 
-    def _draw(
-        self, figure: Figure, drawing: CongruenceGraph | CongruenceMap, selected: Sequence[str]
-    ) -> None:
+    def _draw(self, figure: Figure, drawing: Callable[[], Any], selected: Sequence[str]) -> None:
         def clicked(x: float, y: float) -> None:
-            if genes := drawing.at(x, y):
+            if genes := drawing().at(x, y):
                 self._pick(genes)
 
-        figure.show(drawing.plot(selected), clicked)
-        figure.exported = drawing.plot  # without the selection's marks
+        figure.show(lambda: drawing().plot(selected), clicked)
+        figure.exported = lambda: drawing().plot()  # without the selection's marks

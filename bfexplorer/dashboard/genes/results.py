@@ -141,8 +141,8 @@ class Results(Part):
         limits = {_UNCOMPUTED: view.uncomputed, _TOO_LARGE: not can_pair(genes), _NO_HYPOTHESES: not courses}
         self._limits.show(" ".join(text for text, applies in limits.items() if applies))
         self._arrange(found, len(genes.taxa))
-        await self._branches.show(found.branches, view.branch, view.selected)
-        await self._pairs.show(found.pairs, **view.graph, selected=view.selected)
+        self._branches.show(found.branches, view.branch, view.selected)
+        self._pairs.show(found.pairs, **view.graph, selected=view.selected)
         async with drawing_turn():
             self._branch.show(found.branches, view.branch, view.selected)
         async with drawing_turn():

@@ -1,7 +1,7 @@
 """The suspects, ticks for what to drop, and the combined tree with and without those."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import panel as pn
@@ -102,8 +102,9 @@ class SuspectsView(Part):
             Figure("With all the data", filename="tree-with"),
             Figure("Without those ticked", filename="tree-without"),
         ]
-        for figure, plot in zip(figures, consequence_trees_apart(result), strict=True):
-            figure.show(plot)
+        plots = cache(partial(consequence_trees_apart, result))
+        for place, figure in enumerate(figures):
+            figure.show(lambda place=place: plots()[place])
             figure.exported = partial(consequence_trees, result)
         removed = result.consequence.removed if result.consequence else ()
         files = [

@@ -11,6 +11,7 @@ import panel as pn
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download, file_button
 from bfexplorer.dashboard.frame.text import Part, Text, asset, in_page_terms
+from bfexplorer.dashboard.frame.turns import off_the_loop
 from bfexplorer.dashboard.genes.analysis import Studies
 from bfexplorer.dashboard.genes.checks import Checks, inexpressible
 from bfexplorer.dashboard.genes.request import Request
@@ -160,7 +161,7 @@ class Tabs(Part):
         note = f"Thick edges are those that contradict group 1's tree. {findings.TREES_NOTE}"
         more = f" The {MAX_GROUPS} largest groups are drawn." * (len(congruence.groups) > MAX_GROUPS)
         trees = Figure("Each group's tree", filename="group-trees", caption=note + more)
-        trees.show(group_trees(congruence))
+        trees.show(partial(group_trees, congruence))
         genes = self._request.genes
         problem = inexpressible(self._request)
         files = download(
@@ -251,8 +252,8 @@ class Tabs(Part):
         return methods_paragraph(found.main, genes=self._request.genes, checks=others)
 
     async def _write_report(self) -> str:
-        write = report_writer(self._found, self._request.genes, self._opinions(), self._view)
-        return await asyncio.to_thread(write)
+        prepare = partial(report_writer, self._found, self._request.genes, self._opinions(), self._view)
+        return await asyncio.to_thread(await off_the_loop(prepare))
 
     def __panel__(self) -> pn.Column:
         return self._layout

@@ -1,5 +1,7 @@
 """Galax's tables, for uploads of posterior tree samples."""
 
+from functools import partial
+
 import panel as pn
 
 from bfexplorer.dashboard.frame.outputs import Figure
@@ -16,7 +18,7 @@ def dissonance_view(dissonance: Dissonance) -> pn.Column:
         filename="sample-trees",
         caption=f"Thick edges are those that the first tree lacks. {TREES_NOTE}",
     )
-    trees.show(sample_trees(dissonance))
+    trees.show(partial(sample_trees, dissonance))
     return pn.Column(
         Text(dissonance.verdict(), kind="verdict"),
         Text(in_page_terms(" ".join(dissonance.reading_notes())), kind="note"),

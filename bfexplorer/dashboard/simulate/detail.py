@@ -1,12 +1,13 @@
 """The drill-down into one replicate of the Simulate page."""
 
+from functools import partial
+
 import pandas as pd
 import panel as pn
 
 from bfexplorer.dashboard.frame.controls import side_by_side
 from bfexplorer.dashboard.frame.outputs import Figure, Table, download
 from bfexplorer.dashboard.frame.text import Text, html_pane, scroll_to
-from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.frame.work import Work
 from bfexplorer.data.exports.writing import to_nexus
 from bfexplorer.plots.congruence import congruence_graph
@@ -68,15 +69,13 @@ class ReplicateView(pn.viewable.Viewer):
             models,
             graph,
         ]
-        async with drawing_turn():
-            trees.show(genes_in_species_tree(simulated))
-        async with drawing_turn():
-            posteriors.show(topology_posteriors(evidence.genes))
-            key.show(topology_key(evidence.genes, simulated))
+        trees.show(partial(genes_in_species_tree, simulated))
+        posteriors.show(partial(topology_posteriors, evidence.genes))
+        key.show(partial(topology_key, evidence.genes, simulated))
         pairs = await work.recall(
             f"{what}: pairs of genes", self._study.congruence, self._index, seed=self._seed, genes=MAX_GENES
         )
-        graph.show(congruence_graph(pairs))
+        graph.show(partial(congruence_graph, pairs))
 
     def __panel__(self) -> pn.Column:
         return self._layout

@@ -13,6 +13,7 @@ from bfexplorer.dashboard.frame.code import finished_part, python_call, without_
 from bfexplorer.dashboard.frame.glossary import GLOSSARY, meanings
 from bfexplorer.dashboard.frame.outputs import Table
 from bfexplorer.dashboard.frame.text import Text
+from bfexplorer.dashboard.frame.turns import drawing_turn
 from bfexplorer.dashboard.page import Answer
 from bfexplorer.dashboard.replicating import MAX_ON_PAGE
 from bfexplorer.dashboard.simulate.scatter import LiveScatter
@@ -106,8 +107,11 @@ class SimulatePage(SimulatingPage):
                 else:
                     begun = True
                     self._begin(result, before)
-                if time.monotonic() - tabled > TABLE_SECONDS:
-                    tabled = time.monotonic() * bool(outcomes)
+                if outcomes and not tabled:
+                    tabled = time.monotonic()
+                    pn.state.execute(self._tabulate_in_turn)
+                elif self._table.shown and time.monotonic() - tabled > TABLE_SECONDS:
+                    tabled = time.monotonic()
                     self._tabulate()
         finally:
             self._tabulate()
@@ -164,9 +168,15 @@ class SimulatePage(SimulatingPage):
 
     def _begin(self, result: Simulation, before: Simulation | None) -> None:
         self._scatter.reset(result, self.count)
+        self._table.show(None)
         if before and (before.study, before.seed) != (result.study, result.seed):
             self.replicate = None
         self.redraw()
+
+    async def _tabulate_in_turn(self) -> None:
+        """A class that arrives at once gets its first points before its tables."""
+        async with drawing_turn():
+            self._tabulate()
 
     def _tabulate(self) -> None:
         self._table.show(self.result.tables()[0] if self.result and self.result.replicates else None)

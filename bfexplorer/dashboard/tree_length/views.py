@@ -1,5 +1,6 @@
 """The results of the Tree length page's four studies."""
 
+from functools import partial
 from typing import Any
 
 from bfexplorer.dashboard.frame.controls import side_by_side
@@ -58,7 +59,7 @@ class Views:
         if self._drawn == (tuple(result.treatments), complete):
             return  # only a marginal likelihood is new
         self._drawn = tuple(result.treatments), complete
-        plot = tree_length_plot(result, truth=TRUE_LENGTH if ratio else None)
+        plot = partial(tree_length_plot, result, truth=TRUE_LENGTH if ratio else None)
         _fill(self._main, f"Tree length of {source}", plot, "")
         if not complete:
             return
@@ -68,41 +69,50 @@ class Views:
             if len(partition_rows(result, name))
         ]
         for figure, name in zip(self._parameters, names, strict=False):
-            plot = partition_plot(result, parameter=name, ratio=ratio)
+            plot = partial(partition_plot, result, parameter=name, ratio=ratio)
             _fill(
                 figure,
                 f"{name.capitalize()} by partition",
                 plot,
                 _INTERVALS + " Dashes mark the truth." * bool(ratio),
             )
-        self._trees.show(treatment_trees(result, simulated_truth=bool(ratio)))
+        self._trees.show(partial(treatment_trees, result, simulated_truth=bool(ratio)))
         if "unlinked" in result.treatments:
-            _fill(self._own_trees, "Each partition's tree, with unlinked edges", partition_trees(result))
+            _fill(
+                self._own_trees,
+                "Each partition's tree, with unlinked edges",
+                partial(partition_trees, result),
+            )
         _fill(self._details, "Parameters by partition", result.parameters_frame())
 
     def show_bias(self, result: TreeLengthBias) -> None:
         self._verdict.show(result.verdict())
         if len(result.outcomes) > len(result.failures):
             caption = "Dots are replicates' posterior means. Bars are 95% intervals for their mean."
-            _fill(self._main, "Tree length over simulated replicates", bias_plot(result), caption)
+            _fill(self._main, "Tree length over simulated replicates", partial(bias_plot, result), caption)
             _fill(self._table, "Bias in tree length", result.lengths())
             _fill(self._details, "Every parameter against its true value", result.means())
 
     def show_sensitivity(self, result: EdgePriorSensitivity, source: str, complete: bool) -> None:
         self._verdict.show(result.verdict())
         if result.points:
-            _fill(self._main, f"Tree length of {source}, by edge prior", edge_prior_plot(result), _INTERVALS)
+            _fill(
+                self._main,
+                f"Tree length of {source}, by edge prior",
+                partial(edge_prior_plot, result),
+                _INTERVALS,
+            )
             _fill(self._table, "Posterior means under each edge prior", result.tables()[0])
             if complete:
                 title = f"Each partition's tree under the most diffuse prior, of rate {min(result.points):g}"
-                _fill(self._own_trees, title, partition_trees(result))
+                _fill(self._own_trees, title, partial(partition_trees, result))
                 _fill(self._details, "Parameters by partition", result.to_frame())
 
     def show_chains(self, result: StuckChains, source: str) -> None:
         caption = (
             "A marked edge is one that the gene's own tree lacks. It shrinks, and tip edges grow instead."
         )
-        _fill(self._main, f"HETERO chains on {source}", heterotachy_plot(result), caption)
+        _fill(self._main, f"HETERO chains on {source}", partial(heterotachy_plot, result), caption)
         self._verdict.show(result.verdict())
         _fill(self._table, "Where the chains settled, and HETERO's exact posterior", result.to_frame())
         _fill(self._details, "Marginal likelihoods, summed over every topology", result.exact.to_frame())
