@@ -131,7 +131,7 @@ def on_page(visitor: Visitor, case: Case, files: list[Path], limit: int) -> list
 @contextmanager
 def browsing() -> Iterator[Callable[..., list[object]]]:
     """`on_page` with a new visitor for each case, to a server that has shown every page."""
-    with serving(stdout=subprocess.DEVNULL) as server, chromium() as browser:
+    with serving(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server, chromium() as browser:
 
         def visit(*arguments: Any) -> list[object]:
             server.workers_idle()
