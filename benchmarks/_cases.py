@@ -233,7 +233,7 @@ CASES = [
     compare(12, 2, 5000),
     *(case(12, genes, 500) for case in (branches, hypotheses) for genes in (4, 40)),
     *(compare(6, genes, 300, feature="compare, protein", model="LG+G") for genes in (4, 40)),
-    *(branches(6, genes, 200, feature="profile mixture", model="LG+C10+G") for genes in (2, 20)),
+    *(branches(5, genes, 200, feature="profile mixture", model="LG+C10+G") for genes in (2, 20)),
     *(second_opinion(5, genes, 200) for genes in (2, 20)),
     pairs(shape(5, 6, 600), simulated(5, 6, 600), ALL),
     pairs("4 taxa, 56 genes", nexus(lambda: simulate_volvocales(seed=SEED)), ALL),

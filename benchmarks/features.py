@@ -58,11 +58,14 @@ def errors_in(part: Any, key: str = "") -> Iterator[float]:
         yield part
 
 
+def tiny_genes(taxa: int, model: str) -> bf.GeneSet:
+    return bf.simulate_genes(bf.SimulationSettings(taxa, 2, 20, simulating_model=model), seed=1).gene_set
+
+
 def load_every_kernel() -> None:
     warm_up()
     load_kernels()
-    proteins = bf.simulate_genes(bf.SimulationSettings(4, 2, 20, simulating_model="LG+G"), seed=1).gene_set
-    bf.compare(proteins, seed=1, jobs=1)
+    bf.compare(tiny_genes(4, "LG+G"), seed=1, jobs=1)
 
 
 def _timed_in_python(index: int, files: list[Path], limit: int) -> list[object]:
@@ -172,6 +175,7 @@ def main() -> None:
             return "FAILED", ""
 
     load_every_kernel()
+    bf.compare_pairs(tiny_genes(9, "JC"), seed=1, jobs=1)  # compiles what many taxa need
     print(f"Seed {SEED}. `bfexplorer --help` takes {run_command('--help')[0].wall:.2f} s.\n")
     print_row("Feature", "Input", "Python", "Command", "Page", "A control", "Error", header=True)
     with browsing() if "page" in routes else nullcontext() as visit:
