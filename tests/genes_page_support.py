@@ -6,18 +6,18 @@ from contextlib import suppress
 from playwright.sync_api import expect
 
 
-def until_idle(page, action):
+def until_idle(page, action, drawn=False):
     async def use():
         await action()
-        while page.work.busy:
+        while page.work.busy or (drawn and len(asyncio.all_tasks()) > 1):
             await asyncio.sleep(0.02)
 
     asyncio.run(use())
     assert not page.work.problem.text
 
 
-def finish(page):
-    until_idle(page, page.run)
+def finish(page, drawn=False):
+    until_idle(page, page.run, drawn)
 
 
 def repeat_until_shown(action, locator):

@@ -22,6 +22,6 @@ def warm_up(worker: int = 0) -> None:
 
 
 def _load_proposals() -> None:
-    points = np.ones((1, WIDE), np.float32)
-    mixture = StudentMixture(np.ones(1), np.ones((1, 1), np.float32), np.ones((1, 1, 1), np.float32), 1, 5.0)
+    points, means, whiteners = (np.ones(shape, np.float32) for shape in ((1, WIDE), (1, 1), (1, 1, 1)))
+    mixture = StudentMixture(np.ones(1), means, whiteners, np.ones(1, bool), 5.0)
     whitened_moments(mixture, points, propose(mixture, points, 0, 0, False)[1])

@@ -137,7 +137,8 @@ def test_protein_genes_get_their_own_model():
     genes = conflicting_genes().select(genes=NAMES[:2])
     short = tuple(replace(gene, states=gene.states[:, :90]) for gene in genes.genes)
     protein = replace(genes, genes=short).translate(1, mask_stops=True)
-    finish(page := GenesPage(genes=protein, seed=1, models="hetero,separate", selected=list(NAMES[:2])))
+    page = GenesPage(genes=protein, seed=1, models="hetero,separate", selected=list(NAMES[:2]))
+    finish(page, drawn=True)
     assert page.result.overall.analysis.model == "LG+G" and f"Sites of {NAMES[1]}" in words(page)
 
 

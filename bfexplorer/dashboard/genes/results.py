@@ -25,9 +25,9 @@ from bfexplorer.dashboard.genes.tree_samples import dissonance_view
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.models.sharing import CONCATENATED, HETERO, SEPARATE
 from bfexplorer.reports import findings
-from bfexplorer.reports.branch_sites import branch_rivals, decides
 from bfexplorer.reports.findings import Findings
 from bfexplorer.reports.full_analysis import can_pair
+from bfexplorer.studies.genes.branch_sites import branch_rivals, decides
 from bfexplorer.studies.genes.branches import BranchesStudy
 from bfexplorer.studies.genes.conflict import Conflict, rival_trees
 from bfexplorer.studies.genes.congruence import MAX_PAIRED_GENES
