@@ -26,7 +26,7 @@ from _measuring import print_row
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from browser_support import PATIENCE_MS, POINTS, Visitor, chromium, serving
+from browser_support import POINTS, Visitor, chromium, serving
 
 from bfexplorer.execution.plan import Outcome, replicate_seed
 from bfexplorer.execution.store import to_bytes
@@ -129,14 +129,13 @@ def server_answers(server):
 def time_drawing(browser, server, query, figure):
     """The answers that its viewer got, and that others got, from the page's opening until all is drawn."""
     with closing(Visitor(browser, server)) as visitor:
-        page, deadline, own = visitor.open(**query, seed=1), time.monotonic() + PATIENCE_MS / 1000, []
-        last, stop = page.locator(f".figure-{figure} .bk-Figure"), page.get_by_role("button", name="Stop")
+        page = visitor.open(**query, seed=1)
+        own = visitor.keep_clicking()
         with server_answers(server) as others:
-            while not own or not last.count() or stop.is_visible():
-                assert time.monotonic() < deadline, f"{figure} was never drawn"
-                own.append(visitor.control_seconds())
-                time.sleep(0.1)
-    return own, others
+            page.locator(f".figure-{figure} .bk-Figure").wait_for()
+            page.get_by_role("button", name="Stop", exact=True).wait_for(state="hidden")
+            time.sleep(1)  # for its last data
+        return own(), others
 
 
 def crowded_control_times(browser, server):

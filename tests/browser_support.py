@@ -37,6 +37,19 @@ _ROUND_TRIP = """async button => {
     return (performance.now() - started) / 1000
 }"""
 
+# The same again and again. A click that is due while the browser is busy has to wait, and that counts.
+_KEEP_CLICKING = f"""button => {{
+    const times = window.answerTimes = [], pause = 100
+    void (async () => {{
+        while (true) {{
+            const due = performance.now() + pause
+            await new Promise(resolve => setTimeout(resolve, pause))
+            await ({_ROUND_TRIP})(button)
+            times.push((performance.now() - due) / 1000)
+        }}
+    }})()
+}}"""
+
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -166,8 +179,15 @@ class Visitor:
 
     def control_seconds(self):
         """How long a button takes to get its answer from the server."""
-        button = self.page.get_by_role("button", name=re.compile("Copy as Python|Hide Python"))
-        return button.evaluate(_ROUND_TRIP)
+        return self._code_button().evaluate(_ROUND_TRIP)
+
+    def keep_clicking(self):
+        """Time that button until the page closes. Returns a function that gives the times so far."""
+        self._code_button().evaluate(_KEEP_CLICKING)
+        return lambda: self.page.wait_for_function("answerTimes.length && answerTimes").json_value()
+
+    def _code_button(self):
+        return self.page.get_by_role("button", name=re.compile("Copy as Python|Hide Python"))
 
     def download(self, place, label):
         """The bytes behind a download button, in a place such as ".figure-NAME" or ".table-NAME"."""
