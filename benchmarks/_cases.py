@@ -148,7 +148,7 @@ def other_priors(*size: int) -> Case:
 
 def second_opinion(*size: int) -> Case:
     shown = ".checks-all >> text=Under a profile mixture"
-    page = genes_page(shown, "Second opinions", "Try a profile mixture too", asks="branches")
+    page = genes_page(shown, "Second opinions", "Try a profile mixture", asks="branches")
     python = on_genes("second_opinion", seed=SEED)
     return Case("second opinion, protein", shape(*size), python, "", page, simulated(*size, "LG+G"))
 

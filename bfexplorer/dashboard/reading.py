@@ -14,7 +14,7 @@ from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.code import python_call
 from bfexplorer.dashboard.frame.files import Reading, TreeFiles, read_files
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.frame.upload import Uploader
+from bfexplorer.dashboard.frame.upload import Uploader, only_file
 from bfexplorer.dashboard.frame.work import Stretch
 from bfexplorer.dashboard.page import Page
 from bfexplorer.data.genes import GeneSet
@@ -41,6 +41,11 @@ class ReadingPage(Page):
     )
     kind = param.String("", label="Sequences are")
     translate = param.Integer(0, label="Translate to protein", doc="For coding DNA, with this genetic code.")
+    frame = param.String(
+        "",
+        label="Frame",
+        doc="The site of the first whole codon: 2 for every gene, or COI=2, ND1=3 for some.",
+    )
     mask_stops = param.Boolean(False, label="Stop codons as missing")
 
     def __init__(self, **settings: Any) -> None:
@@ -108,7 +113,8 @@ class ReadingPage(Page):
         data = await self.work.call(Stretch("Reading"), read_files, files, reading, table, self.takes_trees)
         if isinstance(data, NearNamesError):
             raise data
-        translation = f".translate({reading.translate}, mask_stops={reading.mask_stops})"
+        options = "".join(f", {name}={value!r}" for name, value in reading.translating().items())
+        translation = f".translate({reading.translate}{options})"
         call = python_call("read_genes", paths_of(files), **reading.keywords(table))
         return data, call + translation * bool(reading.translate)
 
@@ -151,7 +157,7 @@ class ReadingPage(Page):
 
     def _option_controls(self) -> list[Any]:
         async def take_table(files: list[Upload], added: bool) -> None:
-            table = await self.work.call(Stretch("Reading"), read_name_table, files[0])
+            table = await self.work.call(Stretch("Reading"), read_name_table, only_file(files))
             self.names = await asyncio.to_thread(self.locker.put, table)
 
         hint = "A name table, with each name in the files beside the name to use"
@@ -163,6 +169,7 @@ class ReadingPage(Page):
         return [
             controls.select(self.param.kind, _KINDS),
             controls.select(self.param.translate, codes, also=lambda code: self.choices_on_translating()),
+            controls.field(self.param.frame, placeholder="whole codons"),
             controls.field(self.param.mask_stops),
             controls.field(self.param.keep_apart),
             Uploader(self.work, take_table, hint=hint, place="name-table"),

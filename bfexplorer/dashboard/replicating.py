@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import panel as pn
@@ -11,10 +10,10 @@ import panel as pn
 from bfexplorer.checks import checked_count
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.study_file import read_study, write_study
-from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.frame.upload import DROP_BOX_STYLE
+from bfexplorer.dashboard.frame.upload import Uploader, only_file
 from bfexplorer.dashboard.frame.work import Stretch
 from bfexplorer.dashboard.page import Answer, Page
+from bfexplorer.data.sources import Upload
 from bfexplorer.errors import InputError
 from bfexplorer.execution.plan import Outcome, Plan
 from bfexplorer.execution.store import FILE_NAME, MAX_UPLOAD_BYTES, StoredStudy
@@ -50,35 +49,14 @@ class ReplicatingPage(Page):
         return controls.fold("Save or open", lambda: [self._study_file()])
 
     def _study_file(self) -> pn.Column:
-        place = pn.Column(sizing_mode="stretch_width")
-
-        def offer() -> None:
-            # Unlike a FileInput, this sends a large file in chunks that the connection survives.
-            limit = f"{MAX_UPLOAD_BYTES // 10**6}MB"
-            dropper = pn.widgets.FileDropper(
-                max_file_size=limit, stylesheets=[DROP_BOX_STYLE], **controls.FILL
-            )
-            dropper.param.watch(uploaded, "value")
-            place.objects = [dropper]
-
-        def uploaded(event: Any) -> None:
-            for content in event.new.values():
-                offer()  # a new one, so that the file is not kept
-                data = content.encode() if isinstance(content, str) else content
-                self.work.start(partial(self._open, data), slot="open")
-
-        offer()
         save = self.download("Save this study", FILE_NAME, **controls.FILL)
-        note = "Open a saved study. The present one is kept, and your browser's Back button returns to it."
-        return pn.Column(
-            save,
-            Text(note, kind="note", margin=(0, 8)),
-            place,
-            sizing_mode="stretch_width",
-            css_classes=["study-file"],
-        )
+        hint = "Open a saved study. The present one is kept, and your browser's Back button returns to it"
+        drop = Uploader(self.work, self._open, hint=hint, place="study", megabytes=MAX_UPLOAD_BYTES // 10**6)
+        return pn.Column(save, drop, sizing_mode="stretch_width", css_classes=["study-file"])
 
-    async def _open(self, data: bytes) -> None:
+    async def _open(self, files: list[Upload], added: bool) -> None:
+        _, content = only_file(files)
+        data = content.encode() if isinstance(content, str) else content
         stored, extras = await self.work.call(Stretch("Opening"), read_study, data)
         _check_size(stored.count)
         plan, settings = await asyncio.to_thread(self.restore, stored, extras)

@@ -19,6 +19,7 @@ from bfexplorer.dashboard.frame.text import in_page_terms
 from bfexplorer.dashboard.page import Page, Scenario
 from bfexplorer.dashboard.simulate import SimulatePage
 from bfexplorer.errors import InputError
+from bfexplorer.models.substitution import SubstitutionModel
 
 HOSTILE = "<b>=1+1</b>\"'\n</script>"
 
@@ -88,6 +89,15 @@ def test_one_unreadable_value_in_a_link_loses_no_other(value):
     page = Counting()
     assert apply_query(page, {"genes": value, "colour": "red"}, page.locker) == ["genes"]
     assert (page.genes, page.colour) == (2, "red")
+
+
+@pytest.mark.parametrize("page", ["GenesPage", "CalibratePage", "TreeLengthPage"])
+def test_pages_that_take_genes_offer_protein_models(page):
+    menus = getattr(bf, page)().sidebar.select(controls.Menu)
+    (offered,) = (menu.values for menu in menus if menu.label == "Substitution model")
+    assert {"HKY+G", "WAG+F+G", "LG+C20+G"} <= {
+        str(SubstitutionModel.parse(name)) for name in offered if name
+    }
 
 
 def test_pages_share_no_settings():

@@ -142,6 +142,17 @@ def test_protein_genes_get_their_own_model():
     assert page.result.overall.analysis.model == "LG+G" and f"Sites of {NAMES[1]}" in words(page)
 
 
+def test_a_gene_that_starts_inside_a_codon_is_translated_in_the_frame_given():
+    fasta = "".join(f">{taxon}\nTATGGC{base}AAA\n" for taxon, base in zip("abcd", "ACGT", strict=True))
+    page = GenesPage(source="own", asks="hypotheses", translate=1, frame="COI=2")
+    until_idle(page, lambda: page.take_files([("COI.fasta", fasta)]))
+    genes, code = asyncio.run(page.own_data())
+    assert bf.to_fasta(genes).split()[1::2] == ["MAK"] * 4 and "frame={'COI': 2}" in code
+    page.param.update(frame="COI 2", upload="")
+    with pytest.raises(bf.InputError, match="Write the frame as"):
+        asyncio.run(page.take_files([("COI.fasta", fasta)]))
+
+
 def test_a_second_opinion_is_the_library_s():
     genes = conflicting_genes()
     finish(page := GenesPage(genes=genes, model="JC", seed=1, asks="branches"))

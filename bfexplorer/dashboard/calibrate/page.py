@@ -113,7 +113,7 @@ class CalibratePage(ReplicatingPage):
             ),
             controls.field(self.param.replicates),
             controls.field(self.param.se),
-            *self.inference_controls(),
+            *self.inference_controls(controls.ANY_MODEL),
             self.saving_controls(),
         ]
 

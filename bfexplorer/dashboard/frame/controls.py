@@ -19,15 +19,19 @@ from bfexplorer.dashboard.frame.glossary import hinted, tooltip
 from bfexplorer.dashboard.frame.text import Text, html_pane
 from bfexplorer.data.names import shown
 from bfexplorer.errors import InputError
-from bfexplorer.models.alphabets import Alphabet
+from bfexplorer.models.amino_acids import MATRICES, PROFILES
 from bfexplorer.models.priors import BPIC_PRIORS, Priors
 from bfexplorer.models.sharing import MODELS
-from bfexplorer.models.substitution import FAMILIES, SubstitutionModel
+from bfexplorer.models.substitution import FAMILIES
 
 Setting = Any  # one page's own parameter, such as `self.param.genes`
 
-ANY_MODEL = [family + rates for family in FAMILIES for rates in ("", "+G", "+I", "+I+G", "+I+G8")]
-SUBSTITUTION_MODELS = [name for name in ANY_MODEL if SubstitutionModel.parse(name).alphabet is Alphabet.DNA]
+SUBSTITUTION_MODELS = [family + rates for family in FAMILIES for rates in ("", "+G", "+I", "+I+G", "+I+G8")]
+ANY_MODEL = [  # for pages that take a visitor's genes, which may be protein
+    *SUBSTITUTION_MODELS,
+    *(matrix + rest for matrix in MATRICES for rest in ("+G", "+F+G", "+I+G")),
+    *(f"LG+{profiles}+G" for profiles in PROFILES),
+]
 MODEL_SETS = {
     "All three": ",".join(MODELS),
     "CONCATENATED, SEPARATE": "concatenated,separate",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bfexplorer.data.genes import GeneSet
-from bfexplorer.data.names import name_key
+from bfexplorer.data.names import name_key, shown
 from bfexplorer.data.near_names import NearNamesError
 from bfexplorer.data.reading import read_uploaded_genes
 from bfexplorer.data.sources import Upload, from_uploads
@@ -30,12 +30,28 @@ class Reading:
     keep_apart: bool
     kind: str
     translate: int
+    frame: str
     mask_stops: bool
 
     def keywords(self, table: Mapping[str, str]) -> dict[str, Any]:
         """Those of `read_genes` that are not at their defaults."""
         keywords = {"names": table, "keep_apart": self.keep_apart, "kind": self.kind}
         return {name: value for name, value in keywords.items() if value}
+
+    def translating(self) -> dict[str, Any]:
+        """The keywords of `GeneSet.translate`."""
+        frames = {"frame": _frames(self.frame)} if self.frame.strip() and self.translate else {}
+        return {**frames, "mask_stops": self.mask_stops}
+
+
+def _frames(text: str) -> int | dict[str, int]:
+    typed = {
+        gene.strip(): site.strip() for gene, _, site in (each.rpartition("=") for each in text.split(","))
+    }
+    if not set(typed.values()) <= {"1", "2", "3"} or ("" in typed and "," in text):
+        raise InputError(f"Write the frame as 1, 2 or 3, or by gene as in COI=2, ND1=3, not “{shown(text)}”.")
+    frames = {gene: int(site) for gene, site in typed.items()}
+    return frames.get("", frames)
 
 
 def read_files(
@@ -50,9 +66,7 @@ def read_files(
             genes = read_uploaded_genes(files, **reading.keywords(table))
         except NearNamesError as error:
             return error
-        return (
-            genes.translate(reading.translate, mask_stops=reading.mask_stops) if reading.translate else genes
-        )
+        return genes.translate(reading.translate, **reading.translating()) if reading.translate else genes
     try:
         return TreeFiles(files, read_uploaded_tree_samples(files).taxa, ())
     except InputError:

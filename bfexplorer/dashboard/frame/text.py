@@ -16,6 +16,7 @@ _ROLES = {"problem": "alert", "stale": "status"}
 # The library's messages name the command line's options. A page has these controls in their place.
 _CONTROLS = {
     "--by codon": "in the settings",
+    "--frame": "“Frame”",
     "--genes": "“Choose genes”",
     "--keep-apart": "“Keep similar names apart”",
     "--code": "“Translate to protein”",

@@ -16,7 +16,6 @@ from bfexplorer.data.limits import MAX_BYTES
 from bfexplorer.data.sources import Upload
 from bfexplorer.errors import InputError
 
-_LIMIT = f"{MAX_BYTES // 2**20} MB"
 _LATE_SECONDS = 30
 
 # FileDropper reports files one by one, so only the browser knows when the last has been sent. Left to
@@ -36,7 +35,7 @@ _NAME_WHEN_SENT = """<script>(() => {
   document.addEventListener("FilePond:processfiles", event => tell(event, false))
   document.addEventListener("FilePond:addfile", event => event.detail.error && tell(event, true))
 })()</script>"""
-DROP_BOX_STYLE = """
+_DROP_BOX_STYLE = """
 :host { --panel-surface-color: var(--surface, #eee); --panel-on-surface-color: var(--muted, #555); }
 .filepond--root { margin: 0 !important; max-height: 200px; }
 .filepond--root .filepond--drop-label { min-height: 52px !important; }
@@ -44,6 +43,12 @@ DROP_BOX_STYLE = """
 .filepond--root .filepond--panel-root { background-color: var(--surface, #eee) !important; }
 .filepond--root .filepond--credits { display: none; }
 """
+
+
+def only_file(files: list[Upload]) -> Upload:
+    if len(files) > 1:
+        raise InputError(f"Drop one file there, not {len(files):,}.")
+    return files[0]
 
 
 class Uploader(Part):
@@ -56,8 +61,10 @@ class Uploader(Part):
         *,
         hint: str,
         place: str = "upload",
+        megabytes: int = MAX_BYTES // 2**20,
     ) -> None:
         self._work, self._read, self._tag = work, read, uuid4().hex
+        self._limit = f"{megabytes} MB"
         self._sent = pn.widgets.TextInput(visible=False, width=1, tags=[self._tag])
         self._sent.param.watch(self._all_sent, "value")
         self._add = pn.widgets.Checkbox(label="Add to the files already read", visible=False, margin=(2, 8))
@@ -65,20 +72,16 @@ class Uploader(Part):
             multiple=True,
             previews=[],
             width=None,
-            max_total_file_size=f"{MAX_BYTES // 1000 + 1}KB",
+            max_total_file_size=f"{megabytes * 2**20 // 1000 + 1}KB",
             chunk_size=4_000_000,
             sizing_mode="stretch_width",
             margin=(4, 8),
-            stylesheets=[DROP_BOX_STYLE],
+            stylesheets=[_DROP_BOX_STYLE],
             css_classes=[place, f"drop-{self._tag}"],
         )
         self._layout = pn.Column(
             self._dropper,
-            Text(
-                f"{hint}. Up to {_LIMIT}.",
-                kind="note",
-                margin=(0, 8, 4, 8),
-            ),
+            Text(f"{hint}. Up to {self._limit}.", kind="note", margin=(0, 8, 4, 8)),
             self._add,
             self._sent,
             html_pane(_NAME_WHEN_SENT % {"tag": self._tag}, margin=0),
@@ -100,7 +103,7 @@ class Uploader(Part):
         arrived = dict(self._dropper.value)
         self._dropper.value.clear()
         if refused:
-            raise InputError(f"Those files were not read: the limit is {_LIMIT} in all.")
+            raise InputError(f"Those files were not read: the limit is {self._limit} in all.")
         if len(set(names)) < len(names):
             raise InputError("Two of those files have the same name. Rename one, or zip their folders.")
         if not arrived.keys() >= set(names):

@@ -17,6 +17,7 @@ from bfexplorer.data.exports.mrbayes import check_expressible, stepping_stone_fi
 from bfexplorer.data.exports.writing import zip_files
 from bfexplorer.data.genes import GeneSet
 from bfexplorer.errors import InputError
+from bfexplorer.models.alphabets import Alphabet
 from bfexplorer.models.sharing import MODELS, SEPARATE
 from bfexplorer.models.substitution import models_for
 from bfexplorer.plots.sites import bootstrap_plot
@@ -64,7 +65,11 @@ class Checks(Part):
         self._branches_table = Table("The disputed branches under each check", filename=f"readings-{name}")
         integrable = len(genes.taxa) <= MAX_SAMPLED_TAXA
         buttons = [self._button("Try other priors", "priors", self.try_priors)] if integrable else []
-        if len(genes.genes) > 1:
+        if len(genes.genes) > 1 and Alphabet.DNA not in genes.alphabets:
+            buttons.append(
+                self._button("Try a profile mixture (slow)", "mixture", partial(self.reread, (MIXTURE,)))
+            )
+        elif len(genes.genes) > 1:
             quick = tuple(check for check in CHECKS if check != MIXTURE)
             buttons += [
                 self._button(

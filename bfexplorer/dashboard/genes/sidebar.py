@@ -9,7 +9,7 @@ import panel as pn
 
 from bfexplorer.dashboard.frame import controls
 from bfexplorer.dashboard.frame.text import Text
-from bfexplorer.dashboard.frame.upload import Uploader
+from bfexplorer.dashboard.frame.upload import Uploader, only_file
 from bfexplorer.dashboard.frame.work import Stretch
 from bfexplorer.dashboard.genes.picker import Picker
 from bfexplorer.dashboard.genes.questions import ASKS
@@ -27,7 +27,7 @@ _MODELS = {
     "All three": controls.MODEL_SETS["All three"],
     "HETERO, SEPARATE (faster)": "hetero,separate",
 }
-_SUBSTITUTION_MODELS = {"GTR+G, or LG+G": "", **{name: name for name in controls.ANY_MODEL}}
+_SUBSTITUTION_MODELS = {"GTR+G/LG+G": "", **{name: name for name in controls.ANY_MODEL}}
 
 
 class Sidebar:
@@ -138,9 +138,7 @@ class Sidebar:
         page = self._page
 
         async def take(files: list[Upload], added: bool) -> None:
-            if len(files) > 1:
-                raise InputError(f"Drop one file there, not {len(files):,}.")
-            value: Any = files[0]
+            value: Any = only_file(files)
             if setting == "species":
                 value = await page.work.call(Stretch("Reading"), read_name_table, value)
             page.step(**{setting: await asyncio.to_thread(page.locker.put, value)}, **also)

@@ -144,7 +144,7 @@ class TreeLengthPage(ReadingPage, ReplicatingPage):
         return [
             select(setting.study),
             *(control for control, _ in shown_when),
-            *self.inference_controls(),
+            *self.inference_controls(controls.ANY_MODEL),
             saving,
         ]
 
