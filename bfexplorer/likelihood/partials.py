@@ -1,7 +1,8 @@
 """Felsenstein's pruning on a tree of any size, for one parameter draw: one site pattern in each lane.
 
 Every node remembers what its message was computed from, and is computed again only when that differs. So
-the likelihood is a pure function of its arguments, and a sampler has nothing to undo.
+the likelihood is a pure function of its arguments, and a sampler has nothing to undo. It keeps its
+previous message too, which is the one wanted after a rejected move.
 """
 
 from collections.abc import Sequence
@@ -11,9 +12,7 @@ from numpy.typing import NDArray
 
 from bfexplorer.compiled.compiler import inlined
 from bfexplorer.compiled.references import subroutine
-from bfexplorer.compiled.vectors import (
-    aligned_empty,
-)
+from bfexplorer.compiled.vectors import aligned_empty
 from bfexplorer.data.genes import Gene
 from bfexplorer.likelihood.messages import meet, send
 from bfexplorer.likelihood.spectra import (
@@ -31,8 +30,8 @@ from bfexplorer.models.substitution import GeneModels
 # where both halves of the tree meet.
 NODE, LEFT, RIGHT, LEFT_EDGE, RIGHT_EDGE = range(5)
 
-
 _MAX_SINGLE_PRECISION_SITES = 100_000  # rounding errors grow with the count of the commonest pattern
+_MAX_SPARE_BYTES = 250 * 10**6  # larger genes do without previous messages
 
 
 def new_partials(genes: Sequence[Gene], model: GeneModels, *, matrices: int = 1) -> Partials:
@@ -40,7 +39,9 @@ def new_partials(genes: Sequence[Gene], model: GeneModels, *, matrices: int = 1)
     dtype = np.float32 if max(gene.sites for gene in genes) <= _MAX_SINGLE_PRECISION_SITES else np.float64
     patterns = [gene.patterns()[:2] for gene in genes]
     partials = lay_out(patterns, [model.of(gene.alphabet) for gene in genes], dtype, matrices)
-    return partials._replace(table=aligned_empty(partials.starts[-1, -1], partials.table))
+    size = int(partials.starts[-1, -1])
+    spare = size if size * partials.table.itemsize <= _MAX_SPARE_BYTES else 0
+    return partials._replace(table=aligned_empty(size + spare, partials.table), spare=spare)
 
 
 @subroutine
@@ -57,6 +58,23 @@ def _compute(partials: Partials, gene: int, node: int, length: float) -> None:
         send(partials, gene, node, AMINO_ACIDS, AMINO_ACID_COLUMNS)
 
 
+@subroutine
+def _renew(partials: Partials, gene: int, node: int, left: float, right: float, length: float) -> None:
+    """Turn to the node's other message, and compute it unless it already comes from these."""
+    sources, previous = partials.sources[gene, node], partials.previous[gene, node]
+    versions, start = partials.versions[gene], partials.starts[gene, node]
+    if partials.spare:
+        for index in range(3):
+            sources[index], previous[index] = previous[index], sources[index]
+        versions[node], previous[3] = previous[3], versions[node]
+        partials.starts[gene, node] += partials.spare if start < partials.spare else -partials.spare
+    if left != sources[0] or right != sources[1] or length != sources[2]:
+        _compute(partials, gene, node, length)
+        sources[0], sources[1], sources[2] = left, right, length
+        versions[-1] += 1
+        versions[node] = versions[-1]
+
+
 @inlined
 def _refresh(
     partials: Partials, gene: int, sources: NDArray, versions: NDArray, node: int, length: float
@@ -64,10 +82,7 @@ def _refresh(
     at = np.uint64(node)  # unsigned indices spare the check for negative ones
     left, right = versions[np.uint64(partials.children[at, 0])], versions[np.uint64(partials.children[at, 1])]
     if left != sources[at, 0] or right != sources[at, 1] or length != sources[at, 2]:
-        _compute(partials, gene, node, length)
-        sources[at, 0], sources[at, 1], sources[at, 2] = left, right, length
-        versions[-1] += 1
-        versions[at] = versions[-1]
+        _renew(partials, gene, node, left, right, length)
 
 
 @subroutine

@@ -7,20 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bfexplorer.compiled.compiler import inlined
-from bfexplorer.compiled.lanes import (
-    NATIVE,
-)
-from bfexplorer.compiled.vectors import (
-    aligned_empty,
-)
+from bfexplorer.compiled.lanes import NATIVE
+from bfexplorer.compiled.vectors import aligned_empty
 from bfexplorer.likelihood.partials_model import LOG_WEIGHT
-from bfexplorer.likelihood.spectra import (
-    COLUMNS,
-    STATES,
-    Spectra,
-    copy_of_gene,
-    new_spectra,
-)
+from bfexplorer.likelihood.spectra import COLUMNS, STATES, Spectra, copy_of_gene, new_spectra
 from bfexplorer.models.alphabets import MISSING
 from bfexplorer.models.substitution import SubstitutionModel
 
@@ -42,9 +32,11 @@ class Partials(NamedTuple):
     tips: NDArray[np.uint8]  # by taxon and pattern: its column of a transition matrix
     starts: NDArray[np.int64]  # by gene and node: where its message lies in the table
     table: NDArray
+    spare: int  # where a second half of the table begins, for each node's previous message; or 0
     spectra: Spectra
     coordinates: NDArray[np.float64]  # by gene: what its spectrum was computed from
     sources: NDArray[np.float64]  # by gene and node: the versions of both children, and the edge length
+    previous: NDArray[np.float64]  # the same of the previous message, and its own version
     versions: NDArray[np.float64]  # by gene and node; then the model's, and a count of them all
     children: NDArray[np.int64]  # by node, as the plan has them; a tip's are both the model
     by_pattern: NDArray[np.float64]  # the log likelihoods of the last gene computed
@@ -80,9 +72,11 @@ def lay_out(
         tips=np.ascontiguousarray(np.hstack(tips)),
         starts=np.cumsum(sizes).reshape(len(sizes), -1) - sizes,
         table=np.empty(0, dtype),
+        spare=0,
         spectra=spectra,
         coordinates=np.full((len(models), matrices * (LOG_WEIGHT + 1)), np.nan),
         sources=np.full((len(models), nodes, 3), np.nan),
+        previous=np.full((len(models), nodes, 4), np.nan),
         versions=np.zeros((len(models), nodes + 2)),
         children=np.full((nodes, 2), nodes),
         by_pattern=np.zeros(max(map(len, counts))),
@@ -104,9 +98,11 @@ def workspace_for(genes: Partials, gene: int) -> Partials:
         genes.tips,
         starts,
         aligned_empty(starts[0, _END], genes.table),
+        0,
         copy_of_gene(genes.spectra, own),
         genes.coordinates[own].copy(),
         genes.sources[own].copy(),
+        genes.previous[own],
         genes.versions[own].copy(),
         genes.children.copy(),
         genes.by_pattern.copy(),
