@@ -132,11 +132,9 @@ class TreeDistribution(Distribution):
 
     @cached_property
     def clade_probabilities(self) -> dict[int, float]:
+        """Not from `fork_table`, since trees from files may have polytomies."""
         found: dict[int, float] = defaultdict(float)
-        for (
-            clade,
-            _,
-        ), probability in self.fork_probabilities.items():  # trees from files may have polytomies
+        for (clade, _), probability in self.fork_probabilities.items():
             found[clade] += probability
         return dict(found)
 

@@ -17,12 +17,12 @@ from scipy import special
 from bfexplorer.inference.mcmc.sweep import Draws
 from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.inference.mcmc.tree import CLADE, Integers
-from bfexplorer.trees.splits import children, members, root_clade, unrooted
+from bfexplorer.trees.pruned_length import log_length_density, log_pruned_density
+from bfexplorer.trees.splits import children, mask_of, renumbered, root_clade, unrooted
 from bfexplorer.trees.topologies import MIN_TAXA
 
 _GRAFTINGS = 4  # random ways to put the absent taxa back, for each draw
 _LENGTH_KNOTS = 24  # tree lengths at which their effect is integrated; it is smooth between
-_QUADRATURE = np.linspace(-16, 16, 641)  # the log odds of the kept share of tree length, about their mean
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,7 @@ class AbsentTaxa:
         return replace(self.whole, genes=(replace(gene, states=gene.states[self._kept]),), within=within)
 
     def _on_kept(self, clade: int) -> int:
-        taxa = set(members(clade))
-        return sum(1 << index for index, taxon in enumerate(self._kept) if taxon in taxa)
+        return renumbered(clade, mask_of(self._kept))
 
     def log_prior_ratios(self, draws: Draws, rng: Generator) -> Floats:
         """For each draw of `pruned`, the log of an unbiased estimate of that ratio."""
@@ -93,18 +92,9 @@ class AbsentTaxa:
         return cuts, log_weights
 
     def _log_length_ratios(self, log_lengths: Floats, cuts: int) -> Floats:
-        """The kept edges have a beta-distributed share of the whole tree's gamma-distributed length."""
-        concentration, edges = self.pruned.prior.edge_concentration, self.pruned.edges + cuts
-        kept, dropped = concentration * edges, concentration * (self.whole.edges - edges)
-        odds = _QUADRATURE + math.log(kept / dropped)
-        log_shares = special.log_expit(odds)
-        log_betas = kept * log_shares + dropped * special.log_expit(-odds) - special.betaln(kept, dropped)
+        whole, pruned, edges = self.whole.prior, self.pruned.prior, self.pruned.edges + cuts
+        kept, dropped = whole.edge_concentration * np.array([edges, self.whole.edges - edges])
         knots = np.linspace(log_lengths.min(), log_lengths.max() + 1e-9, _LENGTH_KNOTS)
-        terms = log_betas + _log_density_of_length(self.whole, knots[:, None] - log_shares)
-        ratios = special.logsumexp(terms, axis=1) + math.log(odds[1] - odds[0])
-        return np.interp(log_lengths, knots, ratios - _log_density_of_length(self.pruned, knots))
-
-
-def _log_density_of_length(target: Target, log_lengths: Floats) -> Floats:
-    shape, rate = target.prior.length_shape, target.prior.length_rate
-    return shape * (log_lengths + math.log(rate)) - rate * np.exp(log_lengths) - math.lgamma(shape)
+        ratios = log_pruned_density(knots, whole.length_shape, whole.length_rate, kept, dropped)
+        ratios -= log_length_density(knots, pruned.length_shape, pruned.length_rate)
+        return np.interp(log_lengths, knots, ratios)

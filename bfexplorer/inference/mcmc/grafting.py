@@ -16,9 +16,9 @@ from bfexplorer.inference.estimates import Estimate
 from bfexplorer.inference.fits import GeneFit
 from bfexplorer.models.priors import Priors
 from bfexplorer.trees.distribution import log_rooted_topologies
+from bfexplorer.trees.pruned_length import log_length_density, log_pruned_density
 
 _DRAWS = 128  # the weights vary little, so few are needed
-_LOG_ODDS = np.linspace(-16, 16, 321)  # of the share of the tree's length that is on the gene's own edges
 _KNOTS = 12
 
 
@@ -76,22 +76,16 @@ class Grafted:
 
     @cached_property
     def _table(self) -> tuple[NDArray, NDArray]:
-        """The gene's edges have a beta-distributed share of the larger tree's gamma-distributed length."""
+        """Some log tree lengths; and at each, by cuts, the log ratio of the larger tree's prior."""
         totals, all_edges = np.log(self.fit.edge_lengths.sum(axis=1, dtype=float)), 2 * self._taxa - 3
         knots = np.linspace(totals.min(), totals.max() + 1e-9, _KNOTS)
-        kept = self.concentration * (self._edges + np.arange(self._absent + 1))[:, None, None]
-        dropped = self.concentration * all_edges - kept
-        odds = _LOG_ODDS + np.log(kept / dropped)
-        log_shares = special.log_expit(odds)
-        terms = kept * log_shares + dropped * special.log_expit(-odds) - special.betaln(kept, dropped)
-        terms = terms + self._log_density(knots[:, None] - log_shares, all_edges)
-        table = special.logsumexp(terms, axis=2) + math.log(_LOG_ODDS[1] - _LOG_ODDS[0])
-        dirichlet = special.gammaln(kept[..., 0]) - special.gammaln(kept[0, 0, 0])
-        return knots, table - self._log_density(knots, self._edges) + dirichlet
-
-    def _log_density(self, log_lengths: NDArray, edges: int) -> NDArray:
-        shape, rate, _ = self._priors.gamma_dirichlet(edges)
-        return shape * (log_lengths + math.log(rate)) - rate * np.exp(log_lengths) - math.lgamma(shape)
+        shape, rate, concentration = self._priors.gamma_dirichlet(all_edges)
+        kept = concentration * (self._edges + np.arange(self._absent + 1))
+        table = np.array(
+            [log_pruned_density(knots, shape, rate, each, concentration * all_edges - each) for each in kept]
+        )
+        own = log_length_density(knots, *self._priors.gamma_dirichlet(self._edges)[:2])
+        return knots, table - own + (special.gammaln(kept) - special.gammaln(kept[0]))[:, None]
 
 
 @inlined
