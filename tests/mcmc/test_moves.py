@@ -64,6 +64,7 @@ MOVES = {
     "nudge": ("blocks", parameter_moves.NUDGE),
     "stretch": ("blocks", parameter_moves.STRETCH),
     "leap": ("blocks", parameter_moves.LEAP),
+    "slide": ("blocks", parameter_moves.SLIDE),
 }
 KINDS = ("lengths", "topologies", "regrafts", "blocks")
 NO_MOVES = Moves(*[np.zeros(0)] * len(KINDS))
@@ -93,6 +94,17 @@ def prior_state(target, rng):
     return state
 
 
+def crooked(ridges, target, rng):
+    """So few data give nearly flat ridges, on which a wrong Jacobian would not show."""
+    assert len(ridges.rates)
+    free, trend = np.append(np.ones(target.rates), target.prior.free)[:, None], np.linspace(-1, 1, 24)
+    return ridges._replace(
+        edges=ridges.edges + rng.normal(0, 0.3, (*ridges.edges.shape[:2], 1)) * trend,
+        means=ridges.means + rng.normal(0, 0.1, ridges.means.shape) * free,
+        log_scales=ridges.log_scales + 0.15 * trend * free,
+    )
+
+
 @cache
 def harness(treatment):
     """A function that moves every prior draw, and returns features of where they end."""
@@ -103,13 +115,14 @@ def harness(treatment):
     guide = Sampler(Target(data.gene_set.genes, target.model, PRIORS, treatment, target.link), seed=(3,))
     for _ in range(7):
         guide.run_round()
+    reference = guide.reference()._replace(ridges=crooked(guide.reference().ridges, target, rng))
     states = [prior_state(target, rng) for _ in range(DRAWS)]
     work = new_workspace(target, states[0])._replace(parsimony=new_parsimony(data.gene_set.genes))
 
     def run(moves, sweeps, beta=1.0, redraws=0):
         draws, rng = empty_draws(target, DRAWS), np.random.default_rng(sweeps)
         for index, state in enumerate(states):
-            chain = Chain(state.copy(), target.prior, guide.reference(), work)
+            chain = Chain(state.copy(), target.prior, reference, work)
             one = draws.select(slice(index, index + 1))
             advance(Sweeps(chain, moves, redraws, np.full(sweeps, beta), np.zeros(sweeps + 1), one), rng)
         return features(draws)

@@ -21,7 +21,7 @@ from bfexplorer.models.sharing import HETERO, MODELS, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
 from bfexplorer.progress import Cancelled, listening
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
-from bfexplorer.simulation.prior import draw_topology
+from bfexplorer.simulation.prior import draw_topology, simulate_from_prior
 from bfexplorer.studies.genes.combinability import compare
 from bfexplorer.studies.lessons.heterotachy import simulate_conflict
 from bfexplorer.trees.splits import edge_clades, unrooted
@@ -78,6 +78,14 @@ def test_the_long_tree_mode_is_counted():
     found = sampled(genes, SubstitutionModel()).evidence(MODELS, Precision(0.03))
     assert found.models[HETERO] == found.models[SEPARATE]
     assert found.models[SEPARATE].log_ml == pytest.approx(-311.97, abs=0.09 + 3 * 0.03)  # from tempering
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_a_long_tree_mode_with_other_edge_proportions_is_counted(seed):
+    """It has 85% of the mass, and a tree 16 times as long. The value is the importance engine's."""
+    genes = simulate_from_prior("hetero", taxa=4, sites=[2259, 2205], model="GTR+G", seed=7055).gene_set
+    found = sampled(genes, SubstitutionModel(), seed=seed).concatenated([0, 1], lambda _: 0.2)
+    assert found.log_ml == pytest.approx(-15093.18, abs=3 * found.se)
 
 
 def test_one_site_of_twelve_taxa_with_one_base_known():

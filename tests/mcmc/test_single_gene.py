@@ -123,6 +123,13 @@ def test_the_cap_on_effort_gives_a_problem_and_a_bound(monkeypatch):
     assert bound.log_ml < truth.log_ml + 3 * np.hypot(bound.se, truth.se)
 
 
+def test_a_peak_of_ds1_that_only_a_scout_reached_is_sampled(shared_data):
+    """It holds a fifth of the posterior. With this seed, no chain finds it from the scouts' first draws."""
+    (gene,) = bf.read_genes(shared_data / "public" / "ds" / "DS1.fasta").genes
+    sample = sample_gene(gene, seed=19, **JC | {"priors": bf.Priors(edge_rate=10)})
+    assert supports(sample).get(18874377 << 1, 0) == pytest.approx(0.19, abs=3 * sample.support_se)
+
+
 def test_each_function_has_its_limit_on_taxa():
     with pytest.raises(bf.InputError, match="limit is 256"):
         sample_gene(Gene("g", np.ones((257, 9), np.uint8)), seed=1, **JC)

@@ -9,13 +9,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.random import Generator
 from numpy.typing import NDArray
 
 from bfexplorer.inference.estimates import Estimate
-from bfexplorer.inference.mcmc.chain import State, new_state
 from bfexplorer.inference.mcmc.diagnostics import variance_of_means
-from bfexplorer.inference.mcmc.summaries import distinct_clades, in_edge_order, topologies
+from bfexplorer.inference.mcmc.summaries import distinct_clades
 from bfexplorer.inference.mcmc.sweep import Draws, join_draws
 from bfexplorer.inference.mcmc.target import Target
 from bfexplorer.inference.mcmc.tree import FORK
@@ -29,19 +27,6 @@ class Backbone(NamedTuple):
     clades: Topology
     log_probability: Estimate
     chains: list[Draws]  # the draws that have it
-
-    def states(self, target: Target, rng: Generator) -> list[State]:
-        """Where each chain last had it."""
-        states = []
-        for chain in self.chains:
-            last = chain.select(slice(-1, None))
-            state = new_state(target, topologies(last)[0], rng)
-            for edge_set in range(target.edge_sets):
-                state.log_lengths[edge_set] = in_edge_order(last, last.log_proportions[:, edge_set])[0]
-            states.append(
-                state._replace(log_rates=last.log_tree_lengths[0].copy(), values=last.values[0].copy())
-            )
-        return states
 
 
 def choose_backbone(target: Target, chains: Sequence[Draws], se: float) -> Backbone | None:

@@ -21,6 +21,7 @@ from bfexplorer.inference.mcmc.fitting import fit_reference
 from bfexplorer.inference.mcmc.reference import Reference
 from bfexplorer.inference.mcmc.runner import usual_powers
 from bfexplorer.inference.mcmc.sampler import Sampler
+from bfexplorer.inference.mcmc.summaries import last_state
 from bfexplorer.inference.mcmc.sweep import join_draws
 from bfexplorer.inference.mcmc.target import Floats
 from bfexplorer.progress import checkpoint, part_of_the_work
@@ -146,10 +147,8 @@ class Bridge:
         if backbone is None:
             self._states, self._backbone = list(sampler.started().states), Estimate(0.0, 0.0)
             return sampler.reference()
-        self._states, self._backbone = (
-            backbone.states(sampler.target, sampler.rng(4)),
-            backbone.log_probability,
-        )
+        rng, self._backbone = sampler.rng(4), backbone.log_probability
+        self._states = [last_state(sampler.target, chain, rng) for chain in backbone.chains]
         return fit_reference(sampler.target, join_draws(backbone.chains), backbone=backbone.clades)
 
     def _direct(self, reference: Reference, se: float) -> Runs | None:

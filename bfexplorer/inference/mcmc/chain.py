@@ -95,7 +95,7 @@ def new_workspace(target: Target, example: State) -> Workspace:
         saved_edges=empty_edges(edges),
         focus=np.zeros(3, np.int64),
         plan=np.zeros((target.taxa - 1, 5), np.int64),
-        order=np.zeros(edges + 1, np.int64),
+        order=np.zeros(edges + 2, np.int64),
         region=np.zeros((3, edges), np.int64),
         places=np.zeros(edges, np.int64),
         place_weights=np.zeros(edges),
@@ -120,6 +120,18 @@ def copy_into(destination: NDArray, source: NDArray) -> None:
 def set_length(chain: Chain, edge_set: int, edge: int, log_length: float) -> None:
     chain.state.log_lengths[edge_set, edge] = log_length
     chain.work.lengths[edge_set, edge] = math.exp(log_length)
+
+
+@subroutine
+def save_lengths(chain: Chain, edge_set: int) -> None:
+    copy_into(chain.work.saved.log_lengths[edge_set], chain.state.log_lengths[edge_set])
+    copy_into(chain.work.saved_lengths[edge_set], chain.work.lengths[edge_set])
+
+
+@subroutine
+def restore_lengths(chain: Chain, edge_set: int) -> None:
+    copy_into(chain.state.log_lengths[edge_set], chain.work.saved.log_lengths[edge_set])
+    copy_into(chain.work.lengths[edge_set], chain.work.saved_lengths[edge_set])
 
 
 @subroutine
@@ -180,6 +192,8 @@ def accept(chain: Chain, first: int, stop: int, log_hastings: float, rng: Genera
 
     An infinite `log_hastings` accepts it whatever came before. The caller undoes a rejected move.
     """
+    if log_hastings == -math.inf:
+        return False
     state, work = chain.state, chain.work
     scores, proposed, beta, shared = work.scores, work.proposed, work.beta[0], len(state.log_lengths) == 1
     if work.focus[PLANNED] != work.focus[WANTED]:

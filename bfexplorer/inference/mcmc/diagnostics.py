@@ -146,7 +146,7 @@ def sweeps_per_independent_draw(chains: Sequence[Draws], stride: int) -> float:
 
 def _coarse_series(chains: Sequence[Draws]) -> Floats:
     """The log posterior density and each tree length, by chain and draw."""
-    columns = [(chain.log_likelihoods + chain.log_priors, *chain.log_tree_lengths.T) for chain in chains]
+    columns = [(chain.log_densities, *chain.log_tree_lengths.T) for chain in chains]
     return np.array(columns).swapaxes(0, 1)
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
+from bfexplorer.inference.mcmc.fitting_ridges import fit_ridges, no_ridges
 from bfexplorer.inference.mcmc.fitting_topologies import TopologyFit, fit_topologies, uniform_topologies
-from bfexplorer.inference.mcmc.reference import DEGREES, Reference, fill_table
+from bfexplorer.inference.mcmc.reference import DEGREES, Reference, Ridges, fill_table
 from bfexplorer.inference.mcmc.sweep import Draws
 from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.inference.mcmc.tree import CLADE, CONTEXT, Integers
@@ -28,7 +29,7 @@ def vague_reference(target: Target) -> Reference:
     lengths = np.full(target.rates, -1.0), np.full(target.rates, 0.5)
     factors = 0.5 * np.eye(PARAMETERS) * free[:, None]
     zeros = np.zeros(free.shape)
-    return _assemble(none, gammas, uniform_topologies(target), lengths, zeros, zeros, factors)
+    return _assemble(none, gammas, uniform_topologies(target), lengths, no_ridges(), zeros, zeros, factors)
 
 
 def fit_reference(target: Target, draws: Draws, *, backbone: Topology | None = None) -> Reference:
@@ -48,9 +49,8 @@ def fit_reference(target: Target, draws: Draws, *, backbone: Topology | None = N
     topologies = fit_topologies(target, labels, clades, clade_of, backbone)
     log_lengths = draws.log_tree_lengths
     lengths = log_lengths.mean(axis=0), np.sqrt(_T_VARIANCE * log_lengths.var(axis=0) + 1e-8)
-    return _assemble(
-        np.concatenate([clades, contexts[common]]), gammas, topologies, lengths, *_fit_blocks(target, draws)
-    )
+    keys, ridges = np.concatenate([clades, contexts[common]]), fit_ridges(draws, clade_of)
+    return _assemble(keys, gammas, topologies, lengths, ridges, *_fit_blocks(target, draws))
 
 
 def _distinct(keys: Integers) -> tuple[Integers, Integers, Integers]:
@@ -138,6 +138,7 @@ def _assemble(
     gammas: Floats,
     topologies: TopologyFit,
     lengths: tuple[Floats, Floats],
+    ridges: Ridges,
     centres: Floats,
     slopes: Floats,
     factors: Floats,
@@ -164,5 +165,6 @@ def _assemble(
         factors=factors,
         inverse_factors=inverses,
         dimensions=dimensions,
+        ridges=ridges,
         constant=float(constant),
     )

@@ -6,7 +6,14 @@ import numpy as np
 from numpy.random import Generator
 
 from bfexplorer.compiled.references import subroutine
-from bfexplorer.inference.mcmc.chain import Chain, accept, copy_into, set_length, step_size
+from bfexplorer.inference.mcmc.chain import (
+    Chain,
+    accept,
+    restore_lengths,
+    save_lengths,
+    set_length,
+    step_size,
+)
 from bfexplorer.inference.mcmc.reference import ALPHA, RATE, gamma_variate, normal, uniform
 from bfexplorer.inference.mcmc.tree import is_tip, turn
 
@@ -62,11 +69,10 @@ def _seesaw(chain: Chain, edge_set: int, half: int, rng: Generator) -> float:
 
 @subroutine
 def move_length(chain: Chain, move: int, edge_set: int, half: int, rng: Generator) -> None:
-    state, work, tree = chain.state, chain.work, chain.state.tree
+    state, tree = chain.state, chain.state.tree
     if move == SEESAW and (is_tip(tree, half) or is_tip(tree, tree.across[half])):
         return
-    copy_into(work.saved.log_lengths[edge_set], state.log_lengths[edge_set])
-    copy_into(work.saved_lengths[edge_set], work.lengths[edge_set])
+    save_lengths(chain, edge_set)
     if move == REDRAW:
         log_hastings = _redraw(chain, edge_set, tree.edge_of[half], rng)
     elif move == MULTIPLY:
@@ -75,5 +81,4 @@ def move_length(chain: Chain, move: int, edge_set: int, half: int, rng: Generato
         log_hastings = _seesaw(chain, edge_set, half, rng)
     stop = len(state.values) - 1 if len(state.log_lengths) == 1 else edge_set + 1
     if not accept(chain, edge_set, stop, log_hastings, rng):
-        copy_into(state.log_lengths[edge_set], work.saved.log_lengths[edge_set])
-        copy_into(work.lengths[edge_set], work.saved_lengths[edge_set])
+        restore_lengths(chain, edge_set)

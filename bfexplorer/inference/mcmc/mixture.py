@@ -192,7 +192,7 @@ class MixtureSampler(Sampler):
         threads: int = 1,
     ) -> None:
         target = Target((gene,), model, priors, link=link)
-        schedule = Schedule(diagnose=_diagnose, burn_in=0.5, crossing_from=2**62)
+        schedule = Schedule(diagnose=_diagnose, burn_in=0.5, crossing_from=2**62, seeking_peaks=False)
         super().__init__(target, seed=seed, threads=threads, scouting=True, schedule=schedule)
         self._mixed = MixtureRunner(target, matrices)
 

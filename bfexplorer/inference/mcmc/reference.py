@@ -35,6 +35,21 @@ DEGREES = 8.0  # of freedom, for every Student's t
 ALPHA, RATE, CONSTANT, LOG_MEAN, LOG_SD = range(5)
 
 
+class Ridges(NamedTuple):
+    """How all else changes with a tree length, for each of the few that vary widely. Only moves use them.
+
+    A ridge passes through every mode that the draws had. The last axis of its tables is of points spread
+    evenly between its ends.
+    """
+
+    rates: Integers  # whose tree length it is
+    tries: Integers  # of a move along it, in each turn
+    ends: Floats  # in log length
+    edges: Floats  # by a clade's row: the mean of its log proportion, in the edge set of that rate
+    means: Floats  # of each rate's log tree length, and then of each block's coordinates
+    log_scales: Floats  # of the same
+
+
 class Reference(NamedTuple):
     """Rows of `gammas` start with one for unknown edges. The clades' follow, and then the contexts'."""
 
@@ -58,6 +73,7 @@ class Reference(NamedTuple):
     factors: Floats  # the lower Cholesky factors of the scale matrices
     inverse_factors: Floats
     dimensions: Floats
+    ridges: Ridges
     constant: float  # the log of the normalising constants of every t
 
 
@@ -132,6 +148,11 @@ def known_fork_probability(reference: Reference, label: Integers) -> float:
 def attachment_probability(reference: Reference, subtree: int, place: int) -> float:
     """Both are given by their edges' clades. It is 0 if they were seldom seen together."""
     return reference.attachments[_find(reference, attachment_key(subtree, place))]
+
+
+@subroutine
+def row_of(reference: Reference, clade: int) -> int:
+    return _find(reference, clade)
 
 
 @subroutine

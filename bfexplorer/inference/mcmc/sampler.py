@@ -7,7 +7,7 @@ tells each chain of the peaks that the others found. Within a round the chains a
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, cached_property, partial
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from bfexplorer.inference.mcmc.diagnostics import (
     sweeps_per_independent_draw,
 )
 from bfexplorer.inference.mcmc.fitting import fit_reference, vague_reference
+from bfexplorer.inference.mcmc.lesser_peaks import lesser_peaks
+from bfexplorer.inference.mcmc.long_trees import long_tree_peaks
 from bfexplorer.inference.mcmc.parameter_moves import UNGUIDED_BLOCK_CHANCES
 from bfexplorer.inference.mcmc.reference import Reference
 from bfexplorer.inference.mcmc.runner import Runner, usual_powers
@@ -39,6 +41,13 @@ MAX_SWEEPS = 100_000  # for each chain
 _CROSSING_EVERY = 4  # sweeps
 _HOTTEST = 0.003  # the power that a start is cooled from
 _UNGUIDED_TURNS = 2  # for each parameter, since a first reference that is fitted to drifting draws misleads
+# Scouts start far from any peak, where regrafts guided by parsimony climb much the fastest.
+_SCOUTS_LENGTHS = np.array([0.2, 0.3, 0.03])
+_SCOUTS_TOPOLOGIES = np.array([0.03, 0.03, 0.0, 0.0, 0.65, 0.1])
+# In units of the sweeps inherited from scouts: peaks seen before the first time, and not from then until the
+# second, guide the moves until the third.
+_SETTLED, _REMINDED_FROM, _REMINDED_UNTIL = 2, 3, 12
+_REMINDERS = 3  # copies of their draws, at least
 
 Seed = tuple[int, ...]
 
@@ -51,10 +60,11 @@ class Schedule:
         diagnose: Judges the kept draws of each chain against an ESS.
         least_draws: Kept of all chains together, for each unit of that ESS, before they are first judged.
         most_draws: Stored of each chain. Past this every other one is dropped.
-        cooling: The sweeps that bring a start to the posterior.
+        cooling: The sweeps that bring a start to the posterior. A scout has half as many.
         scouts: For each chain, if there is scouting. Each runs `scouting` sweeps, and passes on its last
             `inherited` draws.
         crossing_from: The sweeps after which chains that stick apart try tempered transitions.
+        seeking_peaks: Whether to look for long trees and lesser peaks, in the first guided rounds.
     """
 
     diagnose: Callable[[Target, Sequence[Draws], float], Diagnostics] = diagnose
@@ -69,6 +79,7 @@ class Schedule:
     scouting: int = 72
     inherited: int = 16
     crossing_from: int = 180
+    seeking_peaks: bool = True
 
 
 @dataclass(frozen=True)
@@ -109,6 +120,7 @@ class Sampler:
         self.on_turn: Callable[[], None] = lambda: None
         self._chains, self._starts = chains, starts
         self._scouting = scouting and target.taxa > MAX_LISTED_TAXA
+        self._inherited = self.schedule.scouts * self.schedule.inherited * self._scouting  # draws
         self._vague = vague_reference(target)
         self._unguided = Moves(
             topologies=self.schedule.moves.topologies,
@@ -138,7 +150,7 @@ class Sampler:
         return self.position
 
     def reference(self) -> Reference:
-        """The one that guides the round now under way."""
+        """Fitted to the kept draws."""
         start = self.started().round_start
         if self._reference is None or self._reference[0] != start:
             fitted = fit_reference(self.target, join_draws(self.kept())) if start else self._vague
@@ -148,9 +160,9 @@ class Sampler:
     def converge(self, ess: float, *, max_sweeps: int = MAX_SWEEPS) -> Diagnostics:
         """Run until every diagnostic passes, or raise NotConverged. Either way the run can go on later."""
         progress, schedule = 0.0, self.schedule
-        scouted = schedule.scouts * schedule.inherited * self._scouting  # those draws must become burn-in
         least = schedule.least_draws * ess / self._chains / (1 - schedule.burn_in)
-        least = max(least, scouted / schedule.burn_in)
+        # The scouts' draws must become burn-in, and their peaks have a round to be visited in.
+        least = max(least, self._inherited * max(1 / schedule.burn_in, _REMINDED_FROM + 1.5))
         try:
             while True:
                 position, expected = self.started(), 3 * ess  # sweeps in all, as a guess
@@ -167,25 +179,59 @@ class Sampler:
                 left = max(expected, position.round_end * schedule.growth) - position.sweeps
                 end = progress + (1 - progress) * (position.round_end - position.sweeps) / left
                 with part_of_the_work(progress, end):
-                    self.run_round()
+                    self.run_round(first_check=least)
                 progress = end
         finally:
             self.runner.release()
 
-    def run_round(self) -> None:
-        position, reference = self.started(), self.reference()
+    def run_round(self, *, first_check: float = 0) -> None:
+        """The next round is planned to end on `first_check`, if it would pass that or fall just short."""
+        position, reference = self.started(), self._guide()
         first = position.sweeps
         while position.sweeps < position.round_end:
             checkpoint((position.sweeps - first) / (position.round_end - first), "Sampling")
             self.position = position = self._turn(position, reference)
             self.on_turn()
+        if self.schedule.seeking_peaks and position.round_start == (
+            self._inherited or self.schedule.first_round
+        ):
+            position = self._with_long_trees(position, reference)
         position = replace(position, crossing=bool(self._needs_crossing(position)))
         if position.traces[0].size > self.schedule.most_draws:
             thinned = tuple(trace.select(slice(1, None, 2)) for trace in position.traces)
             position = replace(position, traces=thinned, stride=2 * position.stride)
         unit = 8 * position.stride
-        end = unit * math.ceil(position.sweeps * self.schedule.growth / unit)
-        self.position = replace(position, round_start=position.sweeps, round_end=end)
+        end = position.sweeps * self.schedule.growth
+        if position.sweeps < first_check < 1.15 * end:
+            end = first_check
+        self.position = replace(position, round_start=position.sweeps, round_end=unit * math.ceil(end / unit))
+
+    def _guide(self) -> Reference:
+        """For this round. Early on, it also knows of peaks that the kept draws lack."""
+        position, inherited = self.started(), self._inherited
+        early = _REMINDED_FROM * inherited <= position.round_start < _REMINDED_UNTIL * inherited
+        if not (self.schedule.seeking_peaks and early and position.stride == 1 and self._lesser_peaks):
+            return self.reference()
+        peaks, kept = join_draws(self._lesser_peaks), self.kept()
+        repeated = peaks.select(np.arange(max(_REMINDERS * peaks.size, kept[0].size)) % peaks.size)
+        return fit_reference(self.target, join_draws([*kept, repeated]))
+
+    @cached_property
+    def _lesser_peaks(self) -> list[Draws]:
+        """They follow from the seed and the first draws alone, so a resumed run finds the same."""
+        traces, each, inherited = self.started().traces, self.schedule.inherited, self._inherited
+        ends = [*range(each, inherited + 1, each), 3 * inherited // 2, _SETTLED * inherited]
+        scouts = [trace.select(slice(end - each // 2, end)) for trace in traces for end in ends]
+        settled = slice(_SETTLED * inherited, _REMINDED_FROM * inherited)
+        chains = join_draws([trace.select(settled) for trace in traces])
+        return lesser_peaks(self.runner, scouts, chains, partial(self.rng, 6), self.threads)
+
+    def _with_long_trees(self, position: Position, reference: Reference) -> Position:
+        """All but one chain may move to such peaks. The next reference then has ridges that join them all."""
+        recent = join_draws([trace.select(slice(position.round_start, None)) for trace in position.traces])
+        peaks = long_tree_peaks(self.runner, reference, position.states, recent, self.rng(5))
+        peaks = peaks[: self._chains - 1]
+        return replace(position, states=(*position.states[: self._chains - len(peaks)], *peaks))
 
     def _needs_crossing(self, position: Position) -> bool:
         """Tempered transitions are dear: they start when chains stick apart, and end when they mix well."""
@@ -209,7 +255,10 @@ class Sampler:
             chains=self.schedule.scouts * self._chains,
             threads=self.threads,
             starts=self._starts,
-            schedule=self.schedule,
+            schedule=replace(self.schedule, cooling=self.schedule.cooling // 2, seeking_peaks=False),
+        )
+        scouts._unguided = self._unguided._replace(
+            lengths=_SCOUTS_LENGTHS, topologies=_SCOUTS_TOPOLOGIES, block_turns=max(self.target.dimensions, 2)
         )
         with part_of_the_work(0.0, 0.0, "Looking for peaks"):
             while scouts.started().sweeps < self.schedule.scouting:

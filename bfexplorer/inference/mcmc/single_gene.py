@@ -137,7 +137,7 @@ def _schedule(target: Target) -> Schedule:
         burn_in=0.2,
         cooling=16,
         first_round=16,
-        scouts=3 if target.taxa <= _SMALL_TAXA else 5,
+        scouts=3 if target.taxa <= _SMALL_TAXA else 4,
         scouting=16,
         inherited=8,
         crossing_from=1000,
@@ -154,8 +154,10 @@ def _sample(target: Target, seed: int) -> tuple[GeneSample, Sampler]:
     def diagnose(target: Target, chains: Sequence[Draws], ess: float) -> Diagnostics:
         return diagnose_supports(target, thinned(chains), ess)
 
+    usual = _schedule(target)
+    moves = usual.moves._replace(block_turns=usual.moves.block_turns // 2)  # supports hardly depend on them
     schedule = replace(
-        _schedule(target), diagnose=diagnose, least_draws=draws / ess, most_draws=draws * 2 // 3
+        usual, diagnose=diagnose, moves=moves, least_draws=draws / ess, most_draws=draws * 2 // 3
     )
     sampler, problem = Sampler(target, seed=(seed,), scouting=True, schedule=schedule), ""
     try:

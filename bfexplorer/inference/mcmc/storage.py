@@ -122,7 +122,7 @@ def _load(path: Path, settings: dict[str, Any], target: Target) -> Position:
 
         taxa = target.taxa
         links = [read(name, (6 * taxa - 6,), np.int64) for name in ("across", "edge_of")]
-        trees = [Tree(taxa, *pair, np.zeros(2 * taxa, np.int64)) for pair in zip(*links, strict=True)]  # type: ignore[call-arg]
+        trees = [Tree(taxa, *pair) for pair in zip(*links, strict=True)]
         shapes = (target.edge_sets, target.edges), (target.rates,), (len(target.genes) + 1, PARAMETERS)
         parts = [read(name, shape) for name, shape in zip(State._fields[1:], shapes, strict=True)]
         drawn = [

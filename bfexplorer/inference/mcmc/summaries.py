@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from numpy.typing import NDArray
 
+from bfexplorer.inference.mcmc.chain import State, new_state
 from bfexplorer.inference.mcmc.sweep import Draws
-from bfexplorer.inference.mcmc.target import MULTIPLIERS, Floats, Target
+from bfexplorer.inference.mcmc.target import Floats, Target
 from bfexplorer.inference.mcmc.tree import CHILD, CLADE, Integers, taxon_keys
 from bfexplorer.likelihood.partials_model import SPANS, natural_values, parameter_names
+from bfexplorer.models.sharing import MULTIPLIERS
 from bfexplorer.models.substitution import BASE_PAIRS
 from bfexplorer.trees.distribution import TreeDistribution
 from bfexplorer.trees.splits import EdgeLengths, Topology
@@ -56,6 +59,15 @@ def in_edge_order(draws: Draws, lengths: NDArray) -> NDArray:
     clades, index = distinct_clades(draws)
     ranks = np.where(draws.labels[..., CHILD] > 0, index + len(clades), index)
     return np.roll(np.take_along_axis(lengths, ranks.argsort(axis=1), axis=1), 1, axis=1)
+
+
+def last_state(target: Target, draws: Draws, rng: Generator) -> State:
+    """For a chain to go on from the last of these draws."""
+    last = draws.select(slice(-1, None))
+    state = new_state(target, topologies(last)[0], rng)
+    for edge_set in range(target.edge_sets):
+        state.log_lengths[edge_set] = in_edge_order(last, last.log_proportions[:, edge_set])[0]
+    return state._replace(log_rates=last.log_tree_lengths[0].copy(), values=last.values[0].copy())
 
 
 def topology_distribution(draws: Draws) -> TreeDistribution:

@@ -73,6 +73,10 @@ class Draws(NamedTuple):
     def size(self) -> int:
         return len(self.log_priors)
 
+    @property
+    def log_densities(self) -> Floats:
+        return self.log_likelihoods + self.log_priors
+
     def select(self, which: slice | NDArray) -> "Draws":
         return Draws(*(part[which] for part in self))  # type: ignore[arg-type]
 

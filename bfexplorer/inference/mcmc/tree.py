@@ -30,7 +30,6 @@ class Tree(NamedTuple):
     taxa: int
     across: Integers  # by half-edge: the other half
     edge_of: Integers  # by half-edge: the edge's number
-    stack: Integers  # scratch
 
 
 def _resolved(topology: Topology, taxa: int, rng: np.random.Generator) -> Topology:
@@ -59,7 +58,7 @@ def build_tree(topology: Topology, taxa: int, rng: np.random.Generator) -> Tree:
         for slot, child in zip(rng.permutation([1, 2]), pair, strict=True):
             attach(3 * node + slot, child)
     attach(0, root_clade(taxa))
-    return Tree(taxa, across, edge_of, np.zeros(2 * taxa, np.int64))
+    return Tree(taxa, across, edge_of)
 
 
 def _count_bits(_: Any, bits: Any) -> Any:
@@ -80,8 +79,19 @@ def turn(half: int) -> int:
 
 
 @inlined
+def _node(half: int) -> int:
+    return np.int64(np.uint64(half) // np.uint64(3))  # type: ignore[return-value]
+
+
+@inlined
 def is_tip(tree: Tree, half: int) -> bool:
     return half < 3 * tree.taxa
+
+
+@inlined
+def _children(by_half: Integers, half: int) -> tuple[int, int]:
+    """The entries of a node's other two half-edges. Unsigned indices spare the check for negative ones."""
+    return by_half[np.uint64(turn(half))], by_half[np.uint64(turn(turn(half)))]
 
 
 @subroutine
@@ -92,16 +102,16 @@ def connect(tree: Tree, half: int, other: int, edge: int) -> None:
 
 @subroutine
 def walk(tree: Tree, top: int, order: Integers, count: int) -> int:
-    """Append the subtree `top` and all within it to the `count` in `order`, parents first; count again."""
-    across, stack, waiting = tree.across, tree.stack, 1
-    stack[0] = top
-    while waiting:
-        waiting -= 1
-        half = order[count] = stack[waiting]
-        count += 1
-        if not is_tip(tree, half):
-            stack[waiting], stack[waiting + 1] = across[turn(half)], across[turn(turn(half))]
-            waiting += 2
+    """Append the subtree `top` and all within it to the `count` in `order`, parents first; count again.
+
+    It writes two entries more, so that nothing branches on tips, which no processor can foresee.
+    """
+    across, done = tree.across, count
+    order[count], count = top, count + 1
+    while done < count:
+        half, at, done = order[np.uint64(done)], np.uint64(count), done + 1
+        order[at], order[at + np.uint64(1)] = _children(across, half)
+        count += 2 * (not is_tip(tree, half))
     return count
 
 
@@ -125,16 +135,16 @@ def plan_pruning(tree: Tree, focus: int, order: Integers, plan: Integers) -> Non
     """Plan the likelihood inwards to the edge of `focus`, where a change then costs almost nothing."""
     across, edge_of, row = tree.across, tree.edge_of, len(plan) - 1
     plan[row, LEFT], plan[row, RIGHT], plan[row, LEFT_EDGE] = focus // 3, across[focus] // 3, edge_of[focus]
-    for index in range(walk(tree, across[focus], order, walk(tree, focus, order, 0))):
-        half = order[index]
-        if not is_tip(tree, half):
-            left, right, row = turn(half), turn(turn(half)), row - 1
-            plan[row, NODE], plan[row, LEFT], plan[row, RIGHT] = (
-                half // 3,
-                across[left] // 3,
-                across[right] // 3,
-            )
-            plan[row, LEFT_EDGE], plan[row, RIGHT_EDGE] = edge_of[left], edge_of[right]
+    count = 0  # of the internal nodes in `order`, parents first
+    for half in (across[focus], focus):
+        order[count], count = half, count + (not is_tip(tree, half))
+    for index in range(row):
+        half, entry = order[np.uint64(index)], plan[np.uint64(row - 1 - index)]
+        left, right = _children(across, half)
+        entry[NODE], entry[LEFT], entry[RIGHT] = _node(half), _node(left), _node(right)
+        entry[LEFT_EDGE], entry[RIGHT_EDGE] = _children(edge_of, half)
+        for child in (left, right):
+            order[np.uint64(count)], count = child, count + (not is_tip(tree, child))
 
 
 @inlined
