@@ -1,6 +1,6 @@
 """One gene's posterior, beside IQ-TREE's tree with 1000 ultrafast bootstraps (`iqtree2` on the PATH).
 
-    python benchmarks/beside_iqtree.py [turtles] [plastid] [proteins] [100] [200] [--genes 10] [--folder DATA]
+    python benchmarks/beside_iqtree.py [turtles] [plastid] [proteins] [100] [200] [--genes N] [--folder DATA]
 
 A number stands for simulated genes of 1000 sites on that many taxa. Times are CPU seconds on one core, for
 genes spread evenly through each set. Both programs get each gene on its own taxa. A ! marks chains that
@@ -29,6 +29,7 @@ FILES = {
     "plastid": ["plastome/dna.zip"],
     "proteins": ["plastome/protein.zip"],
 }
+USUAL_GENES = {"turtles": 10, "plastid": 4, "proteins": 2, "100": 1}
 PARAMETERS = SubstitutionParameters((1, 4, 1, 1, 4, 1), (0.3, 0.2, 0.2, 0.3), shape=0.5)
 
 
@@ -58,17 +59,17 @@ def iqtree_seconds(gene: Gene, model: str) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sets", nargs="*", default=[*FILES, "100", "200"])
-    parser.add_argument("--genes", type=int, default=10, help="of each set")
+    parser.add_argument("sets", nargs="*", default=list(USUAL_GENES))
+    parser.add_argument("--genes", type=int, help="of each set")
     parser.add_argument("--folder", type=Path, default=SHARED_DATA, help="holds public/")
 
     arguments = parser.parse_args()
     load_kernels()
-    print("| Gene | Taxa | Sites | Ours, s | MB | Worst error | IQ-TREE, s |")
-    print("|---" * 7 + "|")
+    print("| Gene | Taxa | Sites | Ours, s | MB | Worst error | IQ-TREE, s | Ratio |")
+    print("|---" * 8 + "|")
     for name in arguments.sets:
         model, totals = "LG+G" if name == "proteins" else "GTR+G", np.zeros(2)
-        for gene in chosen_genes(name, arguments.genes, arguments.folder):
+        for gene in chosen_genes(name, arguments.genes or USUAL_GENES.get(name, 1), arguments.folder):
             with watching() as ours:
                 sample = sample_gene(
                     gene, model=bf.SubstitutionModel.parse(model), priors=bf.Priors(), seed=1
@@ -78,10 +79,11 @@ def main() -> None:
             print(
                 f"| {gene.name} | {len(gene.states)} | {gene.sites} | {ours.cpu:.2f} | "
                 f"{ours.megabytes:.0f} | {sample.support_se:.3f}{'!' * bool(sample.problem)} | "
-                f"{theirs:.2f} |",
+                f"{theirs:.2f} | {ours.cpu / theirs:.2f} |",
                 flush=True,
             )
-        print(f"| All of {name} | | | {totals[0]:.1f} | | | {totals[1]:.1f} |", flush=True)
+        ratio = totals[0] / totals[1]
+        print(f"| All of {name} | | | {totals[0]:.1f} | | | {totals[1]:.1f} | {ratio:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

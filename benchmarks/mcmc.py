@@ -48,6 +48,12 @@ def mrbayes(text: str) -> tuple[str, pd.DataFrame]:
         return output, pd.read_csv(next(Path(folder).glob("*.p")), sep="\t", skiprows=1, comment="[")
 
 
+def stepping_stone(genes: bf.GeneSet, **settings: Any) -> float:
+    """MrBayes's log marginal likelihood, from one run."""
+    output, _ = mrbayes(stepping_stone_file(genes, runs=1, **settings))
+    return float(re.findall(r"^\s+1\s+(-\d+\.\d+)\s*$", output, re.MULTILINE)[-1])
+
+
 def ess(arguments: argparse.Namespace) -> None:
     """MrBayes runs one unheated chain and drops a quarter, which is its cheapest way to effective samples."""
     genes = with_plain_names(bf.read_genes(arguments.folder / KIKIHIA, by="codon"))
@@ -58,7 +64,7 @@ def ess(arguments: argparse.Namespace) -> None:
         f"ours: mean {ours.tree_length.mean:.3f}, ESS {ours.tree_length.ess:.0f} in {seconds:.0f} s",
         flush=True,
     )
-    run = f"mcmc ngen={arguments.generations} nruns=1 nchains=1 samplefreq=100 printfreq=100000;"
+    run = f"mcmc ngen={arguments.generations // 5} nruns=1 nchains=1 samplefreq=100 printfreq=100000;"
     commands = ["set seed=1 swapseed=1;", *part_commands(genes, MULTIPLIERS, model, priors), run]
     (_, table), seconds = timed(mrbayes, mrbayes_file(genes, commands))
     lengths = table["TL{all}"].to_numpy()[len(table) // 4 :]
@@ -76,9 +82,9 @@ def ds1(arguments: argparse.Namespace) -> None:
             f"ours: off by {run.evidence.genes[0].estimate.log_ml - DS1:+.2f} in {seconds:.1f} s", flush=True
         )
     for seed in range(1, arguments.runs + 1):
-        text = stepping_stone_file(genes, generations=arguments.generations, runs=1, seed=seed, **settings)
-        (output, _), seconds = timed(mrbayes, text)
-        log_ml = float(re.findall(r"^\s+1\s+(-\d+\.\d+)\s*$", output, re.MULTILINE)[-1])
+        log_ml, seconds = timed(
+            stepping_stone, genes, generations=arguments.generations, seed=seed, **settings
+        )
         print(
             f"MrBayes, {arguments.generations:,} generations: off by {log_ml - DS1:+.2f} in {seconds:.0f} s",
             flush=True,
@@ -119,8 +125,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--folder", type=Path, default=SHARED_DATA, help="holds public/kikihia and public/ds")
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--generations", type=int, default=1_000_000, help="of each MrBayes run")
-    parser.add_argument("--runs", type=int, default=3, help="of MrBayes on DS1")
+    parser.add_argument("--generations", type=int, default=1_000_000, help="on DS1; Kikihia has a fifth")
+    parser.add_argument("--runs", type=int, default=1, help="of MrBayes on DS1")
     arguments = parser.parse_args()
     load_kernels()
     effective_size(np.arange(20.0)[None])  # imports ArviZ, which is not to be timed

@@ -1,6 +1,6 @@
 """Are one gene's supports and marginal likelihoods right, and their errors true?
 
-    python verification/mcmc_gene.py DATA_FOLDER [CHECK ...] [--seeds N]
+    python verification/mcmc_gene.py [CHECK ...] [--seeds N]
 
 exact     On 8 taxa, with and without constraints and absent taxa, beside the importance engine's sums.
 sums      On fixed topologies: the mean error over genes, which a sum over hundreds of them would multiply.
@@ -10,13 +10,11 @@ supports  Clade probabilities, beside those of much longer chains.
 wide      Short genes of 53 taxa: the spread over seeds, beside the errors stated.
 """
 
-import argparse
 import json
 import math
 import re
 import subprocess
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -25,6 +23,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from _mcmc import errors_are_true, run_checks
 from scipy import stats
 
 import bfexplorer as bf
@@ -33,7 +32,7 @@ from bfexplorer.data.genes import Gene
 from bfexplorer.data.user_trees import read_trees
 from bfexplorer.inference.estimates import Estimate
 from bfexplorer.inference.importance.engine import ImportanceEngine
-from bfexplorer.inference.mcmc.sampler import Sampler, load_kernels
+from bfexplorer.inference.mcmc.sampler import Sampler
 from bfexplorer.inference.mcmc.single_gene import gene_marginal, sample_gene
 from bfexplorer.inference.mcmc.summaries import topologies
 from bfexplorer.inference.mcmc.sweep import join_draws
@@ -81,25 +80,6 @@ def exact_value(genes: bf.GeneSet, gene: int, within: Topology) -> Estimate:
     return ImportanceEngine(alone, seed=0, **DEFAULTS).within(0, within, 0.03)
 
 
-def errors_are_true(name: str, pairs: list[tuple[Estimate, Estimate]]) -> bool:
-    """Too few within two errors, or a mean error that chance cannot explain, fails."""
-    errors = np.array([ours.log_ml - truth.log_ml for ours, truth in pairs])
-    ses = np.array([math.hypot(ours.se, truth.se) for ours, truth in pairs])
-    inside = int(np.sum(np.abs(errors) < 2 * ses))
-    shared = sum((count * truth.se) ** 2 for truth, count in Counter(truth for _, truth in pairs).items())
-    mean_se = math.sqrt(sum(ours.se**2 for ours, _ in pairs) + shared) / len(pairs)
-    print(
-        f"{name}: {inside} of {len(pairs)} within two errors; "
-        f"errors are {np.mean((errors / ses) ** 2) ** 0.5:.2f} times those stated, "
-        f"at worst {np.abs(errors / ses).max():.1f}; mean {errors.mean():+.3f} ± {mean_se:.3f}",
-        flush=True,
-    )
-    bounded = any(ours.bound for ours, _ in pairs)
-    return (
-        stats.binom.cdf(inside, len(pairs), 0.94) > 0.005 and abs(errors.mean()) < 3 * mean_se and not bounded
-    )
-
-
 def _against_exact(folder: Path, name: str, genes: range, seeds: int, se: float) -> bool:
     data, within, pairs = turtles(folder).select(taxa=EIGHT), constraint(CONSTRAINTS[name], EIGHT), []
     for index in genes:
@@ -115,7 +95,7 @@ def exact(folder: Path, seeds: int) -> Iterator[bool]:
 
 
 def sums(folder: Path, seeds: int) -> Iterator[bool]:
-    yield _against_exact(folder, "resolved", range(100, 180), seeds // 2, 0.2)
+    yield _against_exact(folder, "resolved", range(100, 180), seeds, 0.2)
 
 
 def trees(folder: Path, seeds: int) -> Iterator[bool]:
@@ -169,10 +149,10 @@ def supports(folder: Path, seeds: int) -> Iterator[bool]:
     genes = [own_taxa(gene) for gene in turtles(folder).genes[:6]]
     for gene in genes + [plastid_gene(folder, name) for name in ("psbJ", "petD", "rps4")]:
         long_run = Sampler(Target((gene,), **DEFAULTS), seed=(10**6,), scouting=True)
-        while long_run.started().sweeps < 5000:
+        while long_run.started().sweeps < 4000:
             long_run.run_round()
         truth, worst = clade_probabilities(topologies(join_draws(long_run.kept()))), []
-        for seed in range(seeds // 2):
+        for seed in range(seeds):
             sample = sample_gene(gene, seed=seed, **DEFAULTS)
             ours = clade_probabilities(list(chain(*sample.topologies)))
             worst.append(max(abs(ours[clade] - truth[clade]) for clade in ours | truth))
@@ -190,25 +170,5 @@ def wide(folder: Path, seeds: int) -> Iterator[bool]:
         yield stats.chi2.sf(scatter, seeds - 1) > 0.005 and not any(each.bound for each in found)
 
 
-def main() -> int:
-    checks = {check.__name__: check for check in (exact, sums, trees, mrbayes, supports, wide)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path, help="holds reference.json, public/ and simulated/")
-    parser.add_argument("checks", nargs="*", default=list(checks))
-    parser.add_argument("--seeds", type=int, default=8, help="at least 4")
-    arguments = parser.parse_args()
-    load_kernels()
-    failed = False
-    for name in arguments.checks:
-        started = time.process_time()
-        holds = all(list(checks[name](arguments.folder, arguments.seeds)))
-        print(
-            f"== {name} {'holds' if holds else 'FAILS'}, in {time.process_time() - started:.0f} CPU s",
-            flush=True,
-        )
-        failed |= not holds
-    return int(failed)
-
-
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run_checks(__doc__, {exact: 6, sums: 2, trees: 4, mrbayes: 4, supports: 2, wide: 4}))

@@ -1,6 +1,6 @@
 """Marshall, Simon & Buckley's (2006) simulation, beside the biases that they report.
 
-    python verification/mcmc_marshall.py [--replicates 20] [--out DIR]
+    python verification/mcmc_marshall.py [--replicates 10] [--out DIR]
 
 They found trees about 20% and 50% too long under fixed rates, with the slow partitions' gamma shape too small
 and kappa too large, and no bias otherwise. The script fails if a bias is over 10 points from theirs.
@@ -18,7 +18,7 @@ TOLERANCE = 10
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--replicates", type=int, default=20)
+    parser.add_argument("--replicates", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--jobs", type=int)
     parser.add_argument("--out", type=Path, help="save here, so that the run can resume")

@@ -1,33 +1,29 @@
-"""Does the MCMC engine find the highest peak of DS1, which has several, with every seed?
+"""Does the MCMC engine find the peaks of DS1, a benchmark that is known for them, with every seed?
 
-python verification/mcmc_peaks.py DATA_FOLDER [SEEDS]
+    python verification/mcmc_peaks.py [--seeds N]
+
+Missing the lesser peak, which has a fifth of the posterior, puts an estimate 0.25 too low.
 """
 
-import sys
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
+from _mcmc import errors_are_true, run_checks
 
 import bfexplorer as bf
-from bfexplorer.execution.plan import Plan
-from bfexplorer.execution.runner import run
+from bfexplorer.inference.estimates import Estimate
+from bfexplorer.inference.mcmc.single_gene import sample_and_integrate
 
-MISSED = 0.6  # the lesser peaks hold about a log unit less
+LONG_RUN = Estimate(-7108.40, 0.02)  # published: -7108.42 ± 0.18
 
 
-def estimate(genes: bf.GeneSet, index: int, seed: int) -> dict:
-    result = bf.compare(genes, model="JC", priors=bf.Priors(edge_rate=10), se=0.15, seed=seed, jobs=1)
-    return vars(result.evidence.genes[0].estimate)
+def ds1(folder: Path, seeds: int) -> Iterator[bool]:
+    (gene,) = bf.read_genes(folder / "public" / "ds" / "DS1.fasta").genes
+    settings = {"model": bf.SubstitutionModel.parse("JC"), "priors": bf.Priors(edge_rate=10), "se": 0.05}
+    found = [sample_and_integrate(gene, seed=seed, **settings)[1] for seed in range(seeds)]
+    print(*found, sep="\n")
+    yield errors_are_true("DS1", [(each, LONG_RUN) for each in found])
 
 
 if __name__ == "__main__":
-    genes = bf.read_genes(Path(sys.argv[1], "public", "ds", "DS1.fasta"))
-    seeds = int(sys.argv[2]) if sys.argv[2:] else 40
-    outcomes = run(Plan("peaks", {}, 1, seeds, partial(estimate, genes)))
-    log_ml, se = np.array([(each.value["log_ml"], each.value["se"]) for each in outcomes]).T
-    gaps = log_ml - np.median(log_ml)
-    print(f"Median {np.median(log_ml):.2f}, from {log_ml.min():.2f} to {log_ml.max():.2f}.")
-    print(f"{np.sum(np.abs(gaps) < 2 * se)} of {seeds} are within two errors of it.")
-    print(f"{np.sum(gaps < -MISSED)} missed the peak.")
-    sys.exit(bool(np.any(gaps < -MISSED)))
+    raise SystemExit(run_checks(__doc__, {ds1: 20}))

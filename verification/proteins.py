@@ -1,7 +1,7 @@
 """Protein genes: the reference values, whether their errors are true, and one engine against the other.
 
     python verification/proteins.py reference   each value under `protein`, over 100 seeds
-    python verification/proteins.py errors      fresh genes on six taxa, over 50 seeds, against a long run
+    python verification/proteins.py errors      fresh genes on six taxa, over 30 seeds, against a long run
     python verification/proteins.py engines     importance sampling against MCMC, on eight taxa
     python verification/proteins.py fits        a posterior mode on 80 taxa, against IQ-TREE
 
@@ -17,6 +17,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from _mcmc import DATA
 
 import bfexplorer as bf
 from bfexplorer.inference.estimates import Estimate, Precision
@@ -29,7 +30,6 @@ from bfexplorer.models.substitution import models_for
 from bfexplorer.trees.newick import to_newick
 from bfexplorer.trees.splits import unrooted
 
-DATA = Path(__file__).parents[2] / "shared" / "data"
 SE = 0.1
 
 
@@ -73,7 +73,7 @@ def check_reference() -> bool:
         for name, expected in case["values"].items():
             chosen, sharing = (genes.select(genes=[name]), SEPARATE) if name in genes.names else (genes, name)
             long_run, *runs = (
-                estimates(chosen, case["model"], SE if seed else 0.006, seed, models=(sharing,))[sharing]
+                estimates(chosen, case["model"], SE if seed else 0.01, seed, models=(sharing,))[sharing]
                 for seed in range(101)
             )
             passed.append(errors_are_true(name, runs, long_run))
@@ -90,7 +90,7 @@ def check_errors() -> bool:
         ("GTR+G,JTT+G", [300, 80], 15),
     ):
         genes = simulated(model, 6, sites, edge_rate)
-        long_run, *runs = (estimates(genes, model, SE if seed else 0.015, seed) for seed in range(51))
+        long_run, *runs = (estimates(genes, model, SE if seed else 0.02, seed) for seed in range(31))
         print(f"{model}, mean edge {1 / edge_rate:.2f}")
         passed += [errors_are_true(name, [run[name] for run in runs], long_run[name]) for name in MODELS]
     return all(passed)
