@@ -41,7 +41,7 @@ _DRAWS, _SMALL_TAXA = 1000, 20  # a tree of up to so many taxa has twice the dra
 # Runs on small trees are short, so more of their proposals seek topologies that are not yet known.
 _SEARCHING = np.array([0.15, 0.25, 0.1, 0.1, 0.25, 0.15, 0.0, 0.0])
 _INTEGRATING_ESS = 60  # chains that only guide a bridge can be short
-_DRAWS_ON_ONE_TOPOLOGY, _DRAWS_ON_SEVERAL, _DRAWS_PER_CLADE = 240, 800, 50
+_DRAWS_ON_ONE_TOPOLOGY, _DRAWS_ON_SEVERAL, _DRAWS_PER_CLADE = 480, 800, 50
 _UNSCOUTED_CLADES = 5  # as many as 8 taxa have
 _ABSENT_SHARE = 0.5  # of the variance allowed, what reweighting for absent taxa may take
 _LEAST_EFFICIENCY = 0.05  # of those weights; with less, their error could not be trusted
