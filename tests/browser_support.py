@@ -70,6 +70,10 @@ class Server:
             self.process.kill()
         self.process.wait()
 
+    def own_seconds(self):
+        """The CPU time that the server has used, without its workers."""
+        return sum(self.process.cpu_times()[:2])
+
     def worker_seconds(self):
         """The CPU time that the server's workers have used."""
         return sum(sum(child.cpu_times()[:2]) for child in self.process.children(recursive=True))

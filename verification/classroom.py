@@ -28,6 +28,7 @@ from browser_support import ROOT, serving
 
 PATIENCE = 90  # seconds
 STARVED = 60  # seconds without a point
+MEDIAN_WAIT = 10  # seconds to a first point, as docs/dashboard.md promises
 SESSION_SECONDS = 35  # by default, the longest that the server keeps a session without a connection
 # For the check of leaks, so that it need not wait as long for closed sessions to go.
 BRIEF_SESSIONS = ("--unused-session-lifetime", 4000, "--check-unused-sessions", 1000)
@@ -164,16 +165,17 @@ async def check_class(server, visitors):
     await asyncio.sleep(10)  # the server loads its other pages
 
     async def attend(**query):
-        started = time.monotonic()
+        started, used = time.monotonic(), server.own_seconds()
         student = await Student(server).arrive(**query)
         await seconds_until(lambda: student.heights)
-        return student, time.monotonic() - started
+        return student, time.monotonic() - started, server.own_seconds() - used
 
-    students, waits = zip(*await asyncio.gather(*(attend() for _ in range(visitors))), strict=True)
+    students, waits, costs = zip(*await asyncio.gather(*(attend() for _ in range(visitors))), strict=True)
     yield (
         f"{visitors} visitors open the same link at once",
-        f"first point after {median(waits):.1f} s (median), {max(waits):.1f} s (slowest)",
-        max(waits) < STARVED,
+        f"first point after {median(waits):.1f} s (median, with {median(costs):.1f} s of the server's CPU), "
+        f"{max(waits):.1f} s (slowest)",
+        median(waits) < MEDIAN_WAIT and max(waits) < STARVED,
     )
     for student in (teacher, *students):
         student.leave()
@@ -182,7 +184,7 @@ async def check_class(server, visitors):
     greedy = await Student(server).arrive(taxa=8, genes=1000, sites=2500, replicates=20_000)
     heights = [round(0.02 + number / 1000, 3) for number in range(visitors)]  # each one's signature
     arrivals = (attend(height=height, height_sd=0) for height in heights)
-    students, waits = zip(*await asyncio.gather(*arrivals), strict=True)
+    students, waits, _ = zip(*await asyncio.gather(*arrivals), strict=True)
     yield (
         f"{visitors} visitors with their own settings arrive at once, beside one huge request",
         f"first new point after {median(waits):.1f} s (median), {max(waits):.1f} s (slowest)",
