@@ -49,8 +49,10 @@ def _profiles(values: NDArray, group_of: Integers, bin_of: Integers) -> tuple[Fl
     """By group and bin: the mean of `values`, which are by draw and column; and its relative log sd."""
     cells, flat = (group_of * _BINS + bin_of[:, None]).ravel(), values.ravel().astype(float)
     size = (group_of.max() + 1) * _BINS
-    counts, sums, squares = (np.bincount(cells, flat**n, size).reshape(-1, _BINS) for n in range(3))
-    counts += 1e-9
+    counts, sums, squares = (
+        np.bincount(cells, flat**n, size).astype(float).reshape(-1, _BINS) for n in range(3)
+    )
+    counts = counts + 1e-9
     totals, means = counts.sum(axis=1, keepdims=True), sums / counts
     squares = (squares - sums * means).clip(0)
     overall, variance = (each.sum(axis=1, keepdims=True) / totals for each in (sums, squares + 1e-9))
