@@ -64,7 +64,7 @@ class Pool:
     """Every job has at least one call running, and idle workers go to the jobs with the fewest.
 
     One thread does all the talking to workers, so `start` and `call` return at once. Each worker first
-    calls `prepare` with its number.
+    calls `prepare` with its number, and none begins work until worker 0 has done so.
     """
 
     def __init__(self, jobs: int | None = None, prepare: Callable[[int], object] | None = None) -> None:
@@ -81,13 +81,14 @@ class Pool:
 
     @property
     def warm(self) -> bool:
-        """Whether some worker is ready to compute."""
-        return any(process.warm for process in self._processes)
+        """Whether the workers may compute."""
+        return any(process.warm for process in self._processes[:1])
 
     def compiling_for(self, job: Job) -> bool:
         """Whether a job is held up by a worker that is compiling kernels."""
         busy = [process for process in self._processes if process.compiling]
-        return any(running is job for process in busy for running, _ in list(process.calls.values()))
+        held = (running for process in busy for running, _ in list(process.calls.values()))
+        return job in held if self.warm else bool(busy)
 
     def start(self, plan: Plan, *, done: Iterable[int] = ()) -> Job:
         """Run a plan's replicates, but for those already `done`."""
@@ -149,9 +150,12 @@ class Pool:
                 self._jobs.pop().abort(WorkFailed(reason))
         if not self._processes:
             return False
-        process = min(self._processes, key=lambda each: (len(each.calls), not each.warm))
+        process = min(
+            self._processes if self.warm else self._processes[:1],
+            key=lambda each: (len(each.calls), not each.warm),
+        )
         for job in sorted(self._jobs, key=lambda each: each.running):
-            if len(process.calls) >= (1 if job.running else MAX_CALLS_PER_WORKER):
+            if len(process.calls) >= (MAX_CALLS_PER_WORKER if self.warm and not job.running else 1):
                 break
             if (index := job.next_index()) is not None:
                 self._jobs.remove(job)
@@ -213,9 +217,11 @@ class Pool:
 
 
 def _load_kernels(worker: int) -> None:
-    from bfexplorer.inference.warmup import warm_up
+    """If they have to compile, two workers share that, and the rest then find them cached."""
+    from bfexplorer.inference.warmup import load_proposals, warm_up
 
-    warm_up(worker)
+    if worker < 2:
+        (warm_up, load_proposals)[worker]()
 
 
 @cache

@@ -12,16 +12,14 @@ from bfexplorer.models.sharing import MODELS
 from bfexplorer.models.substitution import SubstitutionModel
 
 
-def warm_up(worker: int = 0) -> None:
-    """Every other worker begins with the kernels that are needed last, and the rest find those cached."""
-    if worker % 2:
-        _load_proposals()
+def warm_up() -> None:
     states = np.array([[1, 2, 4, 8, 1], [1, 2, 4, 8, 1], [1, 2, 4, 8, 2], [1, 2, 4, 8, 2]], np.uint8)
     gene_set = GeneSet(("a", "b", "c", "d"), (Gene("first", states), Gene("second", states)), simulated=True)
     engine_for(gene_set, model=SubstitutionModel(), priors=Priors(), seed=0).evidence(MODELS, Precision(0.1))
 
 
-def _load_proposals() -> None:
+def load_proposals() -> None:
+    """The kernels that `warm_up` needs last, for another process to have cached by then."""
     points, means, whiteners = (np.ones(shape, np.float32) for shape in ((1, WIDE), (1, 1), (1, 1, 1)))
     mixture = StudentMixture(np.ones(1), means, whiteners, np.ones(1, bool), 5.0)
     whitened_moments(mixture, points, propose(mixture, points, 0, 0, False)[1])

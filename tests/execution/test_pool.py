@@ -128,3 +128,13 @@ def test_a_job_is_told_that_its_worker_is_compiling():
         held, free = pool.call(pretend_to_compile), pool.call(endless)
         eventually(lambda: pool.compiling_for(held) and free.fraction)
         assert not pool.compiling_for(free)
+
+
+def test_no_worker_begins_before_the_first_has_prepared(tmp_path):
+    def prepare(worker):
+        time.sleep(0.5 * (worker == 0))
+        (tmp_path / str(worker)).touch()
+
+    with closing(Pool(2, prepare)) as pool:
+        jobs = [pool.call((tmp_path / "0").exists) for _ in range(2)]
+        assert [result(job) for job in jobs] == [True, True]

@@ -16,5 +16,5 @@ def test_the_kernels_that_a_second_worker_compiles_ahead_are_those_that_the_firs
         run()
         return seen
 
-    ahead = arguments(warmup, warmup._load_proposals)
+    ahead = arguments(warmup, warmup.load_proposals)
     assert len(ahead) == 2 and ahead <= arguments(adaptation, warmup.warm_up)
