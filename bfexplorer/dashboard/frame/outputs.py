@@ -208,11 +208,13 @@ class Table(_Titled):
         body = first.to_html(index=False, header=False, border=0, na_rep="", float_format=_number)
         table = body.replace("<tbody>", f"<thead><tr>{head}</tr></thead><tbody>", 1)
         more = f"The first {len(first)} of {len(frame):,} rows." if len(frame) > len(first) else ""
-        html = f'<div class="rows">{table}</div><p class="note">{more}</p>'
-        if self._layout.objects:
-            self._layout[1].object, self._layout.visible = html, True
-        else:
-            self._fill(html_pane(html))
+        self._pane.object = f'<div class="rows">{table}</div><p class="note">{more}</p>'
+        if not self.shown:
+            self._fill(self._pane)
+
+    @cached_property
+    def _pane(self) -> pn.pane.HTML:
+        return html_pane()
 
     def _buttons(self) -> list[Any]:
         return [download("CSV", f"{self._filename}.csv", lambda: to_csv(self.exported()), width=52)]
