@@ -154,8 +154,8 @@ def report(
     checks = [*found.others(results), *_closer_looks(genes, found)]
     if other_priors:
         analysis, overall = found.lead.analysis, found.overall
-        # The same models as the report has, or its own priors could show another verdict.
-        models = found.pairs.models if found.pairs else overall and tuple(overall.evidence.models)
+        if overall:  # on other models than the report's, its own priors could show another verdict
+            models = found.pairs.models if found.pairs else tuple(overall.evidence.models)
         settings: dict[str, Any] = {"model": analysis.model, "priors": analysis.priors, "models": models}
         settings |= {"threshold": overall.threshold if overall else 0.0, "seed": found.lead.seed}
         with part_of_the_work(share, 1):

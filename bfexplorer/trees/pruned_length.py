@@ -6,8 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-_REACH = 16  # the log odds of the kept share are integrated this far on each side of their centre
-
 
 def log_length_density(log_lengths: NDArray, shape: float, rate: float) -> NDArray[np.float64]:
     """Of the log of a whole tree's length, which is Gamma(shape, rate)."""
@@ -15,14 +13,15 @@ def log_length_density(log_lengths: NDArray, shape: float, rate: float) -> NDArr
 
 
 def log_pruned_density(
-    log_lengths: NDArray, shape: float, rate: float, kept: float, dropped: float
+    log_lengths: NDArray, shape: float, rate: float, kept: float, dropped: float, reach: float = 16
 ) -> NDArray[np.float64]:
     """Of the log of the kept edges' length, whose share of the whole is Beta(kept, dropped).
 
-    It is smooth, so callers integrate at a few lengths and interpolate.
+    It is smooth, so callers integrate at a few lengths and interpolate. The log odds of the kept share are
+    integrated to `reach` on each side of their centre.
     """
     spacing = min(0.1, 0.5 / math.sqrt(max(shape, min(kept, dropped))))
-    odds = math.log(kept / dropped) + np.arange(-_REACH, _REACH, spacing)
+    odds = math.log(kept / dropped) + np.arange(-reach, reach, spacing)
     log_shares = special.log_expit(odds)
     terms = kept * log_shares + dropped * special.log_expit(-odds) - special.betaln(kept, dropped)
     terms = terms + log_length_density(log_lengths[:, None] - log_shares, shape, rate)

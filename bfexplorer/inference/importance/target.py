@@ -11,7 +11,6 @@ from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaln, log_expit, logsumexp
 
 from bfexplorer.data.genes import Gene
 from bfexplorer.inference.importance.density import LOG_LENGTH_RANGE, Density, Rescaled
@@ -22,6 +21,7 @@ from bfexplorer.models import blocks
 from bfexplorer.models.alphabets import MISSING, Alphabet
 from bfexplorer.models.priors import Priors, log_dirichlet_constant
 from bfexplorer.models.substitution import GeneModels, SubstitutionParameters, gamma_rate_table
+from bfexplorer.trees.pruned_length import log_length_density, log_pruned_density
 from bfexplorer.trees.splits import EdgeLengths, Topology, edge_clades
 from bfexplorer.trees.topologies import MAX_LISTED_TAXA
 
@@ -286,20 +286,9 @@ def _length_prior(shape: float, rate: float, seen: float, unseen: float, power: 
 
     The whole tree's length is Gamma(shape, rate), and the paths' share of it Beta(seen, unseen).
     """
-
-    def log_density_of_log(log_length: NDArray) -> NDArray:
-        return shape * (log_length + math.log(rate)) - rate * np.exp(log_length) - math.lgamma(shape)
-
-    log_lengths = np.linspace(*LOG_LENGTH_RANGE, 16384)
-    if not unseen:
-        return (log_density_of_log(log_lengths) - power * log_lengths)[:, None]
-    # The trapezoid rule in the logit of the share; the ratio to the whole tree's density is smooth.
-    spacing = min(0.1, 0.5 / math.sqrt(max(shape, min(seen, unseen))))
-    logits = np.arange(-45, 30, spacing)
-    log_weights = (
-        seen * log_expit(logits) + unseen * log_expit(-logits) - betaln(seen, unseen) + math.log(spacing)
-    )
-    knots = np.linspace(*LOG_LENGTH_RANGE, 1024)
-    at_knots = logsumexp(log_weights + log_density_of_log(knots[:, None] - log_expit(logits)), axis=1)
-    ratio = np.interp(log_lengths, knots, at_knots - log_density_of_log(knots))
-    return (log_density_of_log(log_lengths) + ratio - power * log_lengths)[:, None]
+    log_lengths, knots = (np.linspace(*LOG_LENGTH_RANGE, count) for count in (16384, 1024))
+    table = log_length_density(log_lengths, shape, rate) - power * log_lengths
+    if unseen:  # the shortest lengths in the table need the smallest shares
+        pruned = log_pruned_density(knots, shape, rate, seen, unseen, reach=45)
+        table += np.interp(log_lengths, knots, pruned - log_length_density(knots, shape, rate))
+    return table[:, None]
