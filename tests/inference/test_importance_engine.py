@@ -229,6 +229,12 @@ def test_many_topologies_of_equal_weight_do_not_add_up_their_shortfalls():
     assert np.mean(found) == pytest.approx(-849.54, abs=0.1)
 
 
+def test_concatenated_counts_a_short_gene_beside_a_long_one():
+    """Plain importance sampling, from the prior but for lengths and frequencies, gave the value to 0.006."""
+    runs = [engine_of(extreme("only A"), seed).concatenated([0, 1], lambda _: 0.1) for seed in range(4)]
+    assert np.mean([run.log_ml for run in runs]) == pytest.approx(-39.538, abs=0.15)
+
+
 def test_few_draws_for_a_very_short_gene_fall_outside_the_prior():
     genes = bf.simulate_genes(bf.SimulationSettings(taxa=6, genes=2, sites=20, height=0.15), seed=1).gene_set
     (row,) = engine_of(genes, 1).alone[0].rows

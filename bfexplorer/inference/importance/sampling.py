@@ -74,18 +74,23 @@ def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> 
     dtype = proposal.own[0].means.dtype
     if proposal.shared is None:
         points = np.empty((size, count), dtype)
-        log_weights = _draw_gene(density, proposal, 0, points, seed)
+        log_weights = _draw_gene(density, proposal.own[0], 0, 0.0, points, seed)
         return WeightedSample(log_weights, [points], np.zeros(count))
 
     inner, rng = proposal.inner_draws, np.random.default_rng(abs(seed))
     shared = np.empty((density.shared, count), dtype)
     log_weights = -propose(proposal.shared, shared, 0, seed, True)[0]
     repeated, kept, inner_variance = np.repeat(shared, inner, axis=1), [], np.zeros(count)
+    # A gene's weight sees the prior on the mean length with the other genes' part held still. Held short, it
+    # would so favour long trees that a short gene beside a long one was never picked.
+    longest = np.sinh(float(proposal.shared.means[:, density.shared - 1].max())) ** 3
+    others = np.maximum(proposal.others, longest * (1 - density.site_shares))
     keeping = min(inner, kept_inner_draws(len(proposal.own)))
-    for gene in range(len(proposal.own)):
+    for gene, mixture in enumerate(proposal.own):
         points = np.empty((size, count * inner), dtype)
         points[: density.shared] = repeated
-        log_inner = _draw_gene(density, proposal, gene, points, hash((seed, gene))).reshape(count, inner)
+        log_inner = _draw_gene(density, mixture, gene, others[gene], points, hash((seed, gene)))
+        log_inner = log_inner.reshape(count, inner)
         highest = log_inner.max(axis=1)
         weights = np.exp(log_inner - highest[:, None])
         totals = weights.sum(axis=1)
@@ -98,11 +103,13 @@ def draw_sample(density: Density, proposal: Proposal, count: int, seed: int) -> 
 
     # The prior ties the genes' lengths together. One inner draw each, picked by weight, accounts for that.
     roots = np.array([points[density.shared, ::keeping] for points in kept], float)
-    log_weights += length_correction(density, proposal.others, np.sinh(roots.clip(0, LONGEST)) ** 3)
+    log_weights += length_correction(density, others, np.sinh(roots.clip(0, LONGEST)) ** 3)
     return WeightedSample(log_weights, kept, inner_variance * inner / (inner - 1))
 
 
-def _draw_gene(density: Density, proposal: Proposal, gene: int, points: NDArray, seed: int) -> NDArray:
+def _draw_gene(
+    density: Density, mixture: StudentMixture, gene: int, others: float, points: NDArray, seed: int
+) -> NDArray:
     checkpoint()
-    log_proposal, _ = propose(proposal.own[gene], points, density.shared, seed, True)
-    return log_posterior(density, gene, proposal.others[gene], points, points[:0])[0] - log_proposal
+    log_proposal, _ = propose(mixture, points, density.shared, seed, True)
+    return log_posterior(density, gene, others, points, points[:0])[0] - log_proposal
