@@ -17,7 +17,7 @@ from bfexplorer.inference.mcmc.bridge import bennett
 from bfexplorer.inference.mcmc.engine import SampledEngine
 from bfexplorer.models.alphabets import MISSING
 from bfexplorer.models.priors import Priors
-from bfexplorer.models.sharing import HETERO, MODELS, SEPARATE
+from bfexplorer.models.sharing import CONCATENATED, HETERO, MODELS, SEPARATE
 from bfexplorer.models.substitution import SubstitutionModel, SubstitutionParameters
 from bfexplorer.progress import Cancelled, listening
 from bfexplorer.simulation.genes import TrueGene, evolve_genes
@@ -86,6 +86,14 @@ def test_a_long_tree_mode_with_other_edge_proportions_is_counted(seed):
     genes = simulate_from_prior("hetero", taxa=4, sites=[2259, 2205], model="GTR+G", seed=7055).gene_set
     found = sampled(genes, SubstitutionModel(), seed=seed).concatenated([0, 1], lambda _: 0.2)
     assert found.log_ml == pytest.approx(-15093.18, abs=3 * found.se)
+
+
+def test_the_search_for_long_trees_keeps_the_chain_on_the_best_topology():
+    """With this seed, the other topology's long trees would take the places of all its chains."""
+    genes, priors = simulate_conflict(300, seed=1), Priors(edge_rate=10, multiplier_concentration=4)
+    engine = sampled(genes, SubstitutionModel.parse("HKY+I"), priors=priors, seed=15)
+    found = engine.evidence((CONCATENATED,), Precision(0.5)).models[CONCATENATED]
+    assert found.log_ml == pytest.approx(-1592.65, abs=3 * found.se)  # the importance engine's value
 
 
 def test_one_site_of_twelve_taxa_with_one_base_known():

@@ -17,6 +17,7 @@ from bfexplorer.inference.mcmc.reference import Reference
 from bfexplorer.inference.mcmc.runner import Runner
 from bfexplorer.inference.mcmc.sweep import Draws, Moves, empty_draws
 from bfexplorer.inference.mcmc.target import Floats
+from bfexplorer.inference.mcmc.tree import CLADE
 from bfexplorer.likelihood.partials_model import SHAPE
 
 _FACTORS = (4, 8, 16, 32)  # how much longer a tree is made
@@ -68,3 +69,15 @@ def long_tree_peaks(
         for factor, state in zip(_FACTORS, cycle(states))
     ]
     return [peak[-1] for peak in sorted(filter(None, found), key=lambda peak: peak[:-1], reverse=True)]
+
+
+def spare_chains(recent: Sequence[Draws]) -> list[int]:
+    """Those that can be moved without losing a peak: not the best, nor the one whose tree is least like its.
+
+    The worst comes first.
+    """
+    *rest, best = np.argsort([each.log_densities[each.size // 2 :].mean() for each in recent]).tolist()
+    clades = [each.labels[-1, :, CLADE] for each in recent]
+    apart = {chain: len(np.setdiff1d(clades[chain], clades[best])) for chain in reversed(rest)}
+    farthest = max(apart, key=apart.__getitem__, default=None)
+    return [chain for chain in rest if chain != farthest or not apart[chain]]

@@ -22,7 +22,7 @@ from bfexplorer.inference.mcmc.diagnostics import (
 )
 from bfexplorer.inference.mcmc.fitting import fit_reference, vague_reference
 from bfexplorer.inference.mcmc.lesser_peaks import lesser_peaks
-from bfexplorer.inference.mcmc.long_trees import long_tree_peaks
+from bfexplorer.inference.mcmc.long_trees import long_tree_peaks, spare_chains
 from bfexplorer.inference.mcmc.parameter_moves import UNGUIDED_BLOCK_CHANCES
 from bfexplorer.inference.mcmc.reference import Reference
 from bfexplorer.inference.mcmc.runner import Runner, usual_powers
@@ -227,11 +227,13 @@ class Sampler:
         return lesser_peaks(self.runner, scouts, chains, partial(self.rng, 6), self.threads)
 
     def _with_long_trees(self, position: Position, reference: Reference) -> Position:
-        """All but one chain may move to such peaks. The next reference then has ridges that join them all."""
-        recent = join_draws([trace.select(slice(position.round_start, None)) for trace in position.traces])
-        peaks = long_tree_peaks(self.runner, reference, position.states, recent, self.rng(5))
-        peaks = peaks[: self._chains - 1]
-        return replace(position, states=(*position.states[: self._chains - len(peaks)], *peaks))
+        """Spare chains move to such peaks. The next reference then has ridges that join them all."""
+        recent = [trace.select(slice(position.round_start, None)) for trace in position.traces]
+        peaks = long_tree_peaks(self.runner, reference, position.states, join_draws(recent), self.rng(5))
+        states = list(position.states)
+        for chain, peak in zip(spare_chains(recent), peaks, strict=False):
+            states[chain] = peak
+        return replace(position, states=tuple(states))
 
     def _needs_crossing(self, position: Position) -> bool:
         """Tempered transitions are dear: they start when chains stick apart, and end when they mix well."""
