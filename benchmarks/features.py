@@ -5,7 +5,8 @@
 WORDS choose the cases whose feature and size hold them, such as "pairs" or "100 genes". Each figure is wall
 seconds / CPU seconds / peak MB, workers included. Python starts with the kernels loaded, a command from
 nothing, and a page from a server that has shown it before; the browser shares the cores but is not counted.
-A case that fails, or takes over --limit seconds, is reported at the end, and the exit status is then 1.
+A case that had to compile is timed again. One that fails, or takes over --limit seconds, is reported, the
+rest go on, and the exit status is 1.
 """
 
 import argparse
@@ -27,6 +28,7 @@ from _cases import CASES, SEED, Case
 from _measuring import print_row, run_command, seconds, watching
 
 import bfexplorer as bf
+from bfexplorer.compiled import compiler
 from bfexplorer.inference.mcmc.sampler import load_kernels
 from bfexplorer.inference.warmup import warm_up
 
@@ -58,18 +60,19 @@ def errors_in(part: Any, key: str = "") -> Iterator[float]:
         yield part
 
 
-def tiny_genes(taxa: int, model: str) -> bf.GeneSet:
-    return bf.simulate_genes(bf.SimulationSettings(taxa, 2, 20, simulating_model=model), seed=1).gene_set
+def cached_kernels() -> set[Path]:
+    return set(compiler._CACHE_ROOT.rglob("*.nbc"))
 
 
-def load_every_kernel() -> None:
+def load_usual_kernels() -> None:
     warm_up()
     load_kernels()
-    bf.compare(tiny_genes(4, "LG+G"), seed=1, jobs=1)
+    proteins = bf.simulate_genes(bf.SimulationSettings(4, 2, 20, simulating_model="LG+G"), seed=1).gene_set
+    bf.compare(proteins, seed=1, jobs=1)
 
 
 def _timed_in_python(index: int, files: list[Path], limit: int) -> list[object]:
-    load_every_kernel()
+    load_usual_kernels()
     signal.alarm(limit)
     with watching() as usage:
         result = CASES[index].python(files)
@@ -168,14 +171,15 @@ def main() -> None:
         if route not in routes or not getattr(case, route):
             return "", ""
         try:
-            return measure(case, files, arguments.limit)
+            before, cells = cached_kernels(), measure(case, files, arguments.limit)
+            compiled = cached_kernels() - before
+            return measure(case, files, arguments.limit) if compiled else cells
         except Exception as error:
             failures.append(f"{case.feature}, {case.size}, {route}: {type(error).__name__}: {error}")
             print(failures[-1], file=sys.stderr, flush=True)
             return "FAILED", ""
 
-    load_every_kernel()
-    bf.compare_pairs(tiny_genes(9, "JC"), seed=1, jobs=1)  # compiles what many taxa need
+    load_usual_kernels()
     print(f"Seed {SEED}. `bfexplorer --help` takes {run_command('--help')[0].wall:.2f} s.\n")
     print_row("Feature", "Input", "Python", "Command", "Page", "A control", "Error", header=True)
     with browsing() if "page" in routes else nullcontext() as visit:
