@@ -32,7 +32,7 @@ def test_your_genes_are_marked_and_their_dissonance_tested(monkeypatch):
     reopened = CalibratePage()
 
     async def reopen():
-        await reopened._open(page.answer.files["study.sqlite"]())
+        await reopened._open([("study.sqlite", page.answer.files["study.sqlite"]())], added=False)
         while reopened.work.busy:
             await asyncio.sleep(0.02)
 
