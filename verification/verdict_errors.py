@@ -3,7 +3,7 @@
     python verification/verdict_errors.py [--seed 3] [--taxa 4,6,12] [--sets 60] [--jobs N]
 
 Genes are fitted once, in pools, and data sets are drawn from the pools. So the data sets of one row share
-genes, and its rate is less precise than their number suggests. The fits are kept in verification/output.
+genes, and its rate is less precise than their number suggests.
 """
 
 import argparse
@@ -11,7 +11,6 @@ import sys
 from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -82,7 +81,7 @@ def with_contaminants(genes, first, edges, rng):
 
 
 def fitted(genes, arguments):
-    with closing(Shelf(Path(__file__).parent / "output" / "verdict_errors")) as shelf:
+    with closing(Shelf()) as shelf:
         return Inquiry(fit_genes(Work(shelf, arguments.jobs), genes, Analysis(), 1, integrate=False))
 
 
